@@ -1,0 +1,16 @@
+/* Allocation that cannot fail: running out of memory ends the program. */
+#ifndef COMMON_MEMORY_H
+#define COMMON_MEMORY_H
+
+#include <stddef.h>
+
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+
+/* Returns `count` zeroed items. Never NULL, even for none. */
+void *memory_new(size_t count, size_t size) __attribute__((returns_nonnull));
+void *memory_resize(void *memory, size_t count, size_t size) __attribute__((returns_nonnull));
+
+/* Makes room for one more, zeroed, item in an array of `count` that only this function grew. */
+void *memory_grow(void *array, size_t count, size_t size) __attribute__((returns_nonnull));
+
+#endif
