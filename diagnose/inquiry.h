@@ -1,0 +1,74 @@
+/* "Why did this program not load or run?", asked on the node where it failed.
+ *
+ * An inquiry runs in a process of its own, `minirun-keeper --inquire`: that program cannot fail
+ * to load, and a hung file system or a poisonous library then costs only the answer. It never runs
+ * the program in question. Needs only libc. */
+#ifndef DIAGNOSE_INQUIRY_H
+#define DIAGNOSE_INQUIRY_H
+
+#include "common/capture.h"
+#include "common/finding.h"
+
+#define INQUIRY_OPTION "--inquire"
+
+enum inquiry_purpose {
+    /* Explain a process that failed. No findings means that loading was not the problem. */
+    INQUIRY_FAILURE,
+    /* Would the program and the `objects` load? With no program, only the objects. */
+    INQUIRY_LOAD,
+    /* The same, and the plug-ins of its MPI library too, whose faults are warnings. */
+    INQUIRY_LOAD_WITH_PLUGINS,
+    /* Only list the libraries of the program and the `objects`. */
+    INQUIRY_LIBRARIES,
+    /* Warn of each failed dlopen in `objects`, which are LD_DEBUG=files logs. */
+    INQUIRY_DLOPEN_LOGS,
+    INQUIRY_PURPOSE_COUNT,
+};
+
+/* Borrows everything. Strings may be NULL. */
+struct inquiry {
+    enum inquiry_purpose purpose;
+    const char *stage; /* for the findings: "program", "daemon", "rdma", ... */
+    struct list argv;  /* argv[0] is sought as spawn_find_program does */
+    struct list environment;
+    const char *directory;
+    struct list objects;
+    /* For INQUIRY_FAILURE: */
+    int exec_errno; /* 0 if execve succeeded */
+    int wait_status;
+    const char *stderr_tail;
+};
+
+struct library {
+    char *name;     /* as its user asks for it: a soname, or a path for the program and objects */
+    char *path;     /* where the loader finds it */
+    char *build_id; /* in hex; empty if it has none */
+};
+
+struct verdict {
+    /* A finding's status is 126 or 127 if the program itself cannot start, and otherwise the
+     * process's own. "library-not-found" and "library-too-old" have the soname as subject. */
+    struct finding *findings;
+    /* What was examined and found: the program first, then libraries, objects and plug-ins. */
+    struct library *libraries;
+    size_t library_count;
+};
+
+/* Starts the inquiry's process, which has a time limit. Once the capture is collected, its output
+ * is a packed verdict; an inquiry that failed or ran out of time unpacks as an empty one. */
+int inquiry_start(struct capture *capture, const struct inquiry *inquiry);
+/* Starts it and waits. */
+struct verdict inquiry_run(const struct inquiry *inquiry);
+/* The inquiry's process: reads the question from stdin, answers on stdout, returns its status. */
+int inquiry_serve(void);
+
+void verdict_pack(struct buffer *out, const struct verdict *verdict);
+struct verdict verdict_unpack(struct unpack *in);
+const struct library *verdict_library(const struct verdict *verdict, const char *name);
+void verdict_clear(struct verdict *verdict);
+
+/* The one question that is quick and safe enough to ask in any process: adds the sonames that an
+ * ELF file needs directly. Adds nothing for any other file. */
+void inquiry_needed_libraries(const char *path, struct list *names);
+
+#endif
