@@ -13,7 +13,7 @@
 #define TORQUE_LIBRARY "libtorque.so.2"
 
 /* Torque's library is in the loader's cache. That of OpenPBS is not, and only pbs.conf knows it. */
-static void list_candidates(struct list *paths)
+static void list_candidates(struct list *paths, struct buffer *reasons)
 {
     const char *version = getenv("PBS_VERSION");
     if (version && text_starts(version, "TORQUE")) {
@@ -21,10 +21,13 @@ static void list_candidates(struct list *paths)
         return;
     }
     const char *settings = getenv("PBS_CONF_FILE");
-    char *prefix = file_field(settings ? settings : "/etc/pbs.conf", "PBS_EXEC=");
+    if (!settings)
+        settings = "/etc/pbs.conf";
+    char *prefix = file_field(settings, "PBS_EXEC=");
     if (*prefix) {
         list_format(paths, "%s/lib/" OPENPBS_LIBRARY, prefix);
     } else {
+        buffer_format(reasons, "found no PBS_EXEC in %s", settings);
         list_add(paths, OPENPBS_LIBRARY);
         list_add(paths, TORQUE_LIBRARY);
     }
@@ -55,13 +58,13 @@ static bool load(struct tm_library *library, const char *path)
 int tm_library_open(struct tm_library *library, const char *chosen, struct error *error)
 {
     struct list paths = {0};
+    struct buffer reasons = {0};
     if (chosen)
         list_add(&paths, chosen);
     else
-        list_candidates(&paths);
+        list_candidates(&paths, &reasons);
 
     *library = (struct tm_library){0};
-    struct buffer reasons = {0};
     for (size_t i = 0; i < paths.count && !library->path; i++) {
         const char *path = paths.items[i];
         if (load(library, path)) {
