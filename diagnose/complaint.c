@@ -1,0 +1,262 @@
+/* Recognising the words of the loader and of shells. Both write fields separated by ": ". */
+#include "diagnose/complaint.h"
+
+#include "common/memory.h"
+#include "common/text.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define QUOTES "'\"`\u2018\u2019"
+
+enum { MOST_FIELDS = 16 };
+
+/* A line cut at each ": ". Of a longer one, the last fields are kept. */
+struct fields {
+    char *items[MOST_FIELDS];
+    int count;
+};
+
+static struct fields split_fields(char *line)
+{
+    struct fields fields = {0};
+    while (line) {
+        if (fields.count == MOST_FIELDS)
+            memmove(fields.items, fields.items + 1, --fields.count * sizeof(char *));
+        fields.items[fields.count++] = line;
+        if ((line = strstr(line, ": "))) {
+            *line = '\0';
+            line += 2;
+        }
+    }
+    return fields;
+}
+
+static char *field(const struct fields *fields, int index)
+{
+    static char absent[1];
+    return index >= 0 && index < fields->count ? fields->items[index] : absent;
+}
+
+/* Ends `text` at the first of the `stops`, in place. */
+static char *cut(char *text, const char *stops)
+{
+    text[strcspn(text, stops)] = '\0';
+    return text;
+}
+
+/* What follows `marker`, or the empty end of `text`. */
+static char *past(char *text, const char *marker)
+{
+    char *found = strstr(text, marker);
+    return found ? found + strlen(marker) : text + strlen(text);
+}
+
+/* The file name with which a field ends. Programs put their own words before dlerror()'s. */
+static char *file_name(char *text)
+{
+    text = text_trim(text);
+    if (*text != '/' && !text_starts(text, "./") && strchr(text, ' '))
+        text = strrchr(text, ' ') + 1;
+    return cut(text + strspn(text, QUOTES "(["), "'\"\xe2");
+}
+
+static bool starts_with_any(const char *text, const char *const *prefixes)
+{
+    while (*prefixes && !text_starts(text, *prefixes))
+        prefixes++;
+    return *prefixes;
+}
+
+/* "[PROGRAM: symbol lookup error: ]USER: undefined symbol: NAME[, version V]", and from a trace
+ * "undefined symbol: NAME\t(USER)". Older loaders say "symbol NAME, version V not defined". */
+static void read_symbol(const struct fields *fields, int at, char *name, struct complaint *out)
+{
+    const char *before = field(fields, at - 2);
+    if (text_equal(before, "symbol lookup error") || text_equal(before, "relocation error"))
+        out->program = file_name(field(fields, at - 3));
+    out->kind = COMPLAINT_SYMBOL;
+    out->user = at > 0 ? file_name(field(fields, at - 1)) : past(name, "\t(");
+    if (at == 0 && text_ends(out->user, ")"))
+        out->user[strlen(out->user) - 1] = '\0';
+    out->detail = cut(name, ", \t)'\"");
+}
+
+/* "[PROGRAM: ]OBJECT: version `V' not found (required by USER)" */
+static void read_version(const struct fields *fields, int at, struct complaint *out)
+{
+    out->kind = COMPLAINT_VERSION;
+    out->program = file_name(field(fields, at - 2));
+    out->object = file_name(field(fields, at - 1));
+    out->user = cut(past(field(fields, at), "(required by "), ")");
+    out->detail = cut(past(field(fields, at), "`"), "'");
+}
+
+/* "[PROGRAM: error while loading shared libraries: ]OBJECT: REASON" */
+static bool read_refusal(const struct fields *fields, int at, struct complaint *out)
+{
+    static const char *const absent[] = {"cannot open shared object file", "wrong ELF class", NULL};
+    static const char *const unusable[] = {"file too short",
+                                           "invalid ELF header",
+                                           "ELF file ",
+                                           "ELF load command",
+                                           "failed to map segment",
+                                           "cannot read file data",
+                                           "cannot enable executable stack",
+                                           "cannot allocate memory in static TLS",
+                                           NULL};
+    char *reason = field(fields, at);
+    if (text_equal(field(fields, at - 2), "error while loading shared libraries"))
+        out->program = file_name(field(fields, at - 3));
+    if (starts_with_any(reason, absent))
+        out->kind = COMPLAINT_MISSING;
+    else if (text_starts(reason, "CPU ISA level is lower"))
+        out->kind = COMPLAINT_CPU;
+    else if (out->program || starts_with_any(reason, unusable))
+        out->kind = COMPLAINT_UNUSABLE;
+    else
+        return false;
+    out->object = file_name(field(fields, at - 1));
+    out->detail = out->kind == COMPLAINT_UNUSABLE ? reason : NULL;
+    return *out->object;
+}
+
+/* Is field `at` the heart of a complaint? If so, `out` points into the fields. */
+static bool read_complaint(const struct fields *fields, int at, struct complaint *out)
+{
+    char *text = field(fields, at);
+    if (text_equal(text, "undefined symbol")) {
+        read_symbol(fields, at, field(fields, at + 1), out);
+    } else if (text_starts(text, "symbol ") && strstr(text, " not defined in file ")) {
+        read_symbol(fields, at, past(text, "symbol "), out);
+    } else if (text_starts(text, "version `") && strstr(text, "' not found")) {
+        read_version(fields, at, out);
+    } else if (text_starts(text, "object '") && strstr(text, " cannot be preloaded")) {
+        out->kind = COMPLAINT_PRELOAD;
+        out->detail = cut(past(text, "preloaded ("), ")");
+        out->object = cut(past(text, "'"), "'");
+    } else {
+        return read_refusal(fields, at, out);
+    }
+    return true;
+}
+
+void complaint_parse(struct complaint **chain, const char *text)
+{
+    struct list lines = {0};
+    list_split(&lines, text, "\r\n");
+    for (size_t i = 0; i < lines.count; i++) {
+        char *scratch = text_copy(lines.items[i]);
+        const struct fields fields = split_fields(scratch);
+        for (int at = 0; at < fields.count; at++) {
+            struct complaint complaint = {.line = lines.items[i]};
+            if (read_complaint(&fields, at, &complaint)) {
+                complaint_add(chain, complaint);
+                break;
+            }
+        }
+        free(scratch);
+    }
+    list_clear(&lines);
+}
+
+const struct complaint *complaint_find(const struct complaint *chain, const struct complaint *like)
+{
+    for (; chain; chain = chain->next)
+        if (chain->kind == like->kind && text_equal(chain->detail, like->detail) &&
+            text_equal(text_base_name(chain->object), text_base_name(like->object)))
+            return chain;
+    return NULL;
+}
+
+void complaint_add(struct complaint **chain, struct complaint complaint)
+{
+    struct complaint *copy = memory_new(1, sizeof *copy);
+    *copy = complaint;
+    copy->next = NULL;
+    char **texts[] = {&copy->program, &copy->object, &copy->user, &copy->detail, &copy->line};
+    for (size_t i = 0; i < COUNT_OF(texts); i++)
+        *texts[i] = text_copy(*texts[i] ? *texts[i] : "");
+    if (complaint_find(*chain, copy)) {
+        complaint_destroy(copy);
+        return;
+    }
+    while (*chain)
+        chain = &(*chain)->next;
+    *chain = copy;
+}
+
+void complaint_destroy(struct complaint *chain)
+{
+    while (chain) {
+        struct complaint *next = chain->next;
+        free(chain->program);
+        free(chain->object);
+        free(chain->user);
+        free(chain->detail);
+        free(chain->line);
+        free(chain);
+        chain = next;
+    }
+}
+
+/* Any program may say "x: No such file or directory". Only these mean an exec by it. */
+static bool is_spoken_by_wrapper(const struct fields *fields)
+{
+    static const char *const wrappers[] = {"sh",      "bash",   "dash",  "ksh",     "zsh",
+                                           "env",     "nice",   "nohup", "timeout", "stdbuf",
+                                           "taskset", "setsid", NULL};
+    const char *second = field(fields, 1);
+    return text_index(wrappers, text_base_name(field(fields, 0))) >= 0 ||
+           text_starts(second, "line ") || text_to_number(second, UINT32_MAX, &(uint32_t){0});
+}
+
+static char *read_failed_command(char *line)
+{
+    static const char *const reasons[] = {"not found",
+                                          "command not found",
+                                          "No such file or directory",
+                                          "Permission denied",
+                                          "cannot execute",
+                                          "Exec format error",
+                                          "Text file busy",
+                                          "Is a directory",
+                                          "bad interpreter",
+                                          NULL};
+    const struct fields fields = split_fields(line);
+    for (int at = 2; at < fields.count && is_spoken_by_wrapper(&fields); at++) {
+        /* "SCRIPT: INTERPRETER: bad interpreter" */
+        const int distance = text_starts(fields.items[at], "bad interpreter") ? 2 : 1;
+        if (starts_with_any(fields.items[at], reasons))
+            return text_copy(file_name(field(&fields, at - distance)));
+    }
+    return NULL;
+}
+
+char *complaint_failed_command(const char *text)
+{
+    struct list lines = {0};
+    list_split(&lines, text, "\n");
+    char *command = lines.count ? read_failed_command(lines.items[lines.count - 1]) : NULL;
+    list_clear(&lines);
+    return command;
+}
+
+void complaint_mentions(const char *text, struct list *loaded, struct list *others)
+{
+    static const char separators[] = WHITE_SPACE QUOTES ":;,=()[]<>";
+    while (*(text += strspn(text, separators))) {
+        char *word = text_copy_part(text, strcspn(text, separators));
+        text += strlen(word);
+        /* Frames look like "libx.so(name+0x1f)" or "libx.so+0x1f". */
+        const bool is_frame = *text == '(' || strstr(word, "+0x");
+        if (strstr(word, "+0x"))
+            *strstr(word, "+0x") = '\0';
+        if (text_ends(word, "."))
+            word[strlen(word) - 1] = '\0';
+        /* libltdl and Open MPI name a plug-in without its suffix. */
+        if (strstr(word, ".so") || strchr(word, '/') || text_starts(word, "mca_"))
+            list_add_unique(is_frame ? loaded : others, word);
+        free(word);
+    }
+}

@@ -1,0 +1,333 @@
+/* The wording of load failures. Equal findings of many nodes are grouped by their text, so nothing
+ * here names a node, a process or an address. */
+#include "diagnose/explain.h"
+
+#include "common/file.h"
+#include "common/text.h"
+#include "diagnose/elf.h"
+#include "diagnose/exec.h"
+#include "diagnose/search.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { MOST_SYMBOLS_SHOWN = 4 };
+
+/* One complaint and its background. */
+struct matter {
+    const struct inquiry *inquiry;
+    const struct trace *trace;
+    const struct complaint *complaint;
+    const struct traced *object; /* these two are NULL if the trace does not have them */
+    const struct traced *user;
+    struct search search;
+};
+
+static void add_needed_by(const struct matter *matter, struct finding *finding)
+{
+    const struct trace *trace = matter->trace;
+    const struct traced *object = matter->user;
+    if (!object) {
+        if (*matter->complaint->user)
+            finding_detail(finding, "needed by", "%s", matter->complaint->user);
+        return;
+    }
+    struct buffer chain = {0};
+    buffer_format(&chain, "%s", trace_label(trace, object));
+    while (object != trace->objects && object != &trace->objects[trace->root]) {
+        object = &trace->objects[object->user];
+        buffer_format(&chain, ", which %s needs", trace_label(trace, object));
+    }
+    finding_detail(finding, "needed by", "%s", buffer_text(&chain));
+    buffer_clear(&chain);
+}
+
+/* The case in which ldd finds the library and the process did not. Returns whether it applies. */
+static bool add_ignored_copy(const struct matter *matter, const struct place *place,
+                             struct finding *finding)
+{
+    const struct trace *trace = matter->trace;
+    if (!place || place->source >= PLACE_SYSTEM || trace->count == 0)
+        return false;
+    const struct traced *program = &trace->objects[0];
+    const char *privilege = exec_privilege(program->path);
+    const char *started = matter->inquiry->argv.count ? matter->inquiry->argv.items[0] : "";
+    const bool from_variable = place->source == PLACE_LIBRARY_PATH;
+    const bool is_secure = privilege && (from_variable || place->uses_origin_token);
+    if (!is_secure && !from_variable)
+        return false;
+    finding_detail(finding, "it is in", "%s (from %s)", place->directory, place->origin);
+    if (is_secure) {
+        finding_detail(finding, "but", "%s %s, so the loader ignores %s", program->name, privilege,
+                       from_variable ? "LD_LIBRARY_PATH" : "$ORIGIN");
+        finding_detail(finding, "try", "link it with -Wl,-rpath,%s, or drop the privilege",
+                       place->directory);
+    } else {
+        finding_detail(finding, "but",
+                       "the wrapper %s cleared or changed LD_LIBRARY_PATH in the environment",
+                       started);
+        finding_detail(finding, "try",
+                       "make %s pass LD_LIBRARY_PATH on, or link with -Wl,-rpath,%s", started,
+                       place->directory);
+    }
+    return true;
+}
+
+static const struct place *first_absent_place(const struct search *search)
+{
+    for (size_t i = 0; i < search->count && search->places[i].source < PLACE_SYSTEM; i++)
+        if (!file_is_directory(search->places[i].directory))
+            return &search->places[i];
+    return NULL;
+}
+
+static struct finding *explain_missing(const struct matter *matter)
+{
+    const char *name = matter->complaint->object;
+    struct finding *finding =
+        finding_create("", "library-not-found", name, "library %s not found", name);
+    add_needed_by(matter, finding);
+    if (strchr(name, '/')) {
+        char *flaw = elf_flaw(name);
+        if (flaw && file_exists(name))
+            finding_detail(finding, "near miss", "%s %s", name, flaw);
+        finding_detail(finding, "try", "install it there, at that very path");
+        free(flaw);
+        return finding;
+    }
+    const struct place *copy = search_sound_copy(&matter->search, name);
+    if (add_ignored_copy(matter, copy, finding))
+        return finding;
+    const bool has_namesake = search_describe(&matter->search, name, finding);
+    const struct place *absent = first_absent_place(&matter->search);
+    if (copy)
+        finding_detail(finding, "try", "add %s to LD_LIBRARY_PATH", copy->directory);
+    else if (has_namesake)
+        finding_detail(finding, "try", "replace that file with a good copy");
+    else if (absent)
+        finding_detail(finding, "try", "mount or create %s there, if that is where it belongs",
+                       absent->directory);
+    else
+        finding_detail(finding, "try", "install it there, or add its directory to LD_LIBRARY_PATH");
+    return finding;
+}
+
+static struct finding *explain_unusable(const struct matter *matter)
+{
+    const struct complaint *complaint = matter->complaint;
+    const bool is_found = matter->object && *matter->object->path;
+    const char *path = is_found ? matter->object->path : complaint->object;
+    const char *name = text_base_name(path);
+    char *flaw = file_exists(path) ? elf_flaw(path) : NULL;
+    char *mount = exec_forbidding_mount(path);
+    struct finding *finding = NULL;
+    if (flaw)
+        finding = finding_create("", "library-damaged", name, "library %s %s", path, flaw);
+    else if (mount)
+        finding = finding_create("", "library-noexec", name,
+                                 "library %s is on %s, which is mounted noexec", path, mount);
+    else
+        finding = finding_create("", "library-unusable", name, "library %s will not load: %s", path,
+                                 complaint->detail);
+    add_needed_by(matter, finding);
+    if (flaw || mount)
+        finding_detail(finding, "try",
+                       flaw ? "replace that file with a good copy"
+                            : "move it to another file system");
+    free(flaw);
+    free(mount);
+    return finding;
+}
+
+/* Of the versions in the same series as `like` (GLIBC_2.17, GLIBC_2.34), the newest, or NULL. */
+static const char *newest_like(const struct list *versions, const char *like)
+{
+    const size_t series = strcspn(like, "0123456789");
+    const char *newest = NULL;
+    for (size_t i = 0; i < versions->count; i++) {
+        const char *version = versions->items[i];
+        if (strcspn(version, "0123456789") == series && strncmp(version, like, series) == 0 &&
+            (!newest || strverscmp(version, newest) > 0))
+            newest = version;
+    }
+    return newest;
+}
+
+static struct finding *explain_version(const struct matter *matter)
+{
+    const struct complaint *complaint = matter->complaint;
+    const char *name = text_base_name(complaint->object);
+    struct list needed = {0};
+    list_add(&needed, complaint->detail);
+    for (const struct complaint *other = matter->trace->complaints; other; other = other->next)
+        if (other->kind == COMPLAINT_VERSION && text_equal(text_base_name(other->object), name))
+            list_add(&needed, other->detail);
+    struct list present = {0};
+    struct elf elf = elf_open(complaint->object);
+    elf_versions(&elf, &present);
+    elf_close(&elf);
+    const char *wanted = newest_like(&needed, complaint->detail);
+    const char *newest = newest_like(&present, wanted);
+
+    const bool is_older = !newest || strverscmp(newest, wanted) < 0;
+    struct finding *finding =
+        finding_create("", "library-too-old", name, "%s %s", complaint->object,
+                       is_older ? "is too old" : "has dropped a version");
+    add_needed_by(matter, finding);
+    finding_detail(finding, "needs", "%s; %s%s", wanted,
+                   newest ? "the newest there is " : "it has no such version there",
+                   newest ? newest : "");
+    if (text_starts(wanted, "GLIBC_") || !is_older)
+        finding_detail(finding, "try", "build against the libraries that the node has");
+    else
+        finding_detail(finding, "try", "update it there, or put a newer one on LD_LIBRARY_PATH");
+    list_clear(&needed);
+    list_clear(&present);
+    return finding;
+}
+
+static void add_other_symbols(const struct matter *matter, struct finding *finding)
+{
+    struct buffer names = {0};
+    size_t count = 0;
+    for (const struct complaint *other = matter->trace->complaints; other; other = other->next) {
+        if (other->kind != COMPLAINT_SYMBOL || text_equal(other->detail, finding->subject) ||
+            trace_find(matter->trace, other->user) != matter->user || count++ >= MOST_SYMBOLS_SHOWN)
+            continue;
+        buffer_separate(&names, ", ");
+        buffer_format(&names, "%s", other->detail);
+    }
+    if (count > MOST_SYMBOLS_SHOWN)
+        buffer_format(&names, " and %zu more", count - MOST_SYMBOLS_SHOWN);
+    if (count)
+        finding_detail(finding, "as are", "%s", buffer_text(&names));
+    buffer_clear(&names);
+}
+
+/* One of the user's own libraries most likely had the symbol when it was linked. */
+static void add_direct_libraries(const struct matter *matter, struct finding *finding)
+{
+    struct list sonames = {0};
+    struct buffer paths = {0};
+    inquiry_needed_libraries(matter->user ? matter->user->path : "", &sonames);
+    for (size_t i = 0; i < sonames.count; i++) {
+        const struct traced *library = trace_find(matter->trace, sonames.items[i]);
+        if (library) {
+            buffer_separate(&paths, ",\n");
+            buffer_format(&paths, "%s", trace_label(matter->trace, library));
+        }
+    }
+    if (paths.length)
+        finding_detail(finding, "not in", "%s", buffer_text(&paths));
+    buffer_clear(&paths);
+    list_clear(&sonames);
+}
+
+static struct finding *explain_symbol(const struct matter *matter)
+{
+    const char *symbol = matter->complaint->detail;
+    struct finding *finding =
+        finding_create("", "symbol-not-found", symbol, "symbol %s is undefined", symbol);
+    add_other_symbols(matter, finding);
+    add_needed_by(matter, finding);
+    char *definer = search_definer(&matter->search, symbol);
+    const struct traced *loaded = definer ? trace_find(matter->trace, definer) : NULL;
+    if (!definer || (loaded && text_equal(loaded->path, definer))) {
+        add_direct_libraries(matter, finding);
+        finding_detail(finding, "try",
+                       "install the libraries that it was built with, or rebuild it");
+    } else if (loaded) {
+        finding_detail(finding, "defined in", "%s, but the loader takes %s", definer, loaded->path);
+        finding_detail(finding, "try", "put the right copy first on LD_LIBRARY_PATH");
+    } else if (matter->trace->root) {
+        finding_detail(finding, "defined in",
+                       "%s, which the plug-in does not list as a dependency;\n"
+                       "a library that was opened RTLD_LOCAL keeps its symbols to itself",
+                       definer);
+        finding_detail(finding, "try", "open that with RTLD_GLOBAL, or add -x LD_PRELOAD=%s",
+                       definer);
+    } else {
+        finding_detail(finding, "defined in", "%s, which it is not linked with", definer);
+        finding_detail(finding, "try", "link it with that library");
+    }
+    free(definer);
+    return finding;
+}
+
+static struct finding *explain_cpu(const struct matter *matter)
+{
+    const char *object = matter->complaint->object;
+    struct finding *finding =
+        finding_create("", "program-needs-newer-cpu", object,
+                       "%s needs a higher CPU ISA level than the node has", object);
+    char *model = file_field("/proc/cpuinfo", "model name");
+    finding_detail(finding, "CPU there", "%s", model);
+    finding_detail(finding, "try", "build it with a lower -march, or leave the node out");
+    free(model);
+    return finding;
+}
+
+static struct finding *explain_preload(const struct matter *matter)
+{
+    const struct complaint *complaint = matter->complaint;
+    struct finding *finding = finding_create("", "preload-ignored", complaint->object,
+                                             "%s cannot be preloaded and is ignored: %s",
+                                             complaint->object, complaint->detail);
+    finding_detail(finding, "try", "install it there, or take it out of LD_PRELOAD");
+    return finding;
+}
+
+struct finding *explain_complaint(const struct inquiry *inquiry, const struct trace *trace,
+                                  const struct complaint *complaint)
+{
+    static struct finding *(*const explainers[])(const struct matter *) = {
+        [COMPLAINT_MISSING] = explain_missing, [COMPLAINT_UNUSABLE] = explain_unusable,
+        [COMPLAINT_VERSION] = explain_version, [COMPLAINT_SYMBOL] = explain_symbol,
+        [COMPLAINT_CPU] = explain_cpu,         [COMPLAINT_PRELOAD] = explain_preload,
+    };
+    struct matter matter = {.inquiry = inquiry,
+                            .trace = trace,
+                            .complaint = complaint,
+                            .object = trace_find(trace, complaint->object),
+                            .user = trace_find(trace, complaint->user)};
+    if (!*complaint->user && matter.object && matter.object != &trace->objects[trace->root])
+        matter.user = &trace->objects[matter.object->user];
+    matter.search = search_create(inquiry, trace, matter.user);
+    struct finding *finding = explainers[complaint->kind](&matter);
+    search_clear(&matter.search);
+
+    text_replace(&finding->stage, text_copy(trace->root ? "plugin" : inquiry->stage));
+    if (trace->root)
+        text_replace(&finding->message,
+                     text_format("plug-in %s will not load: %s", trace->objects[trace->root].path,
+                                 finding->message));
+    finding->status = complaint->kind == COMPLAINT_PRELOAD ? 0 : STATUS_CANNOT_LOAD;
+    finding_quote(finding, complaint->line);
+    return finding;
+}
+
+/* One finding per library, and one per user of undefined symbols, tells the whole story. */
+static bool is_covered(const struct complaint *chain, const struct complaint *complaint)
+{
+    bool is_earlier = true;
+    for (const struct complaint *other = chain; other; other = other->next) {
+        is_earlier = is_earlier && other != complaint;
+        if (complaint->kind == COMPLAINT_SYMBOL && other->kind < COMPLAINT_SYMBOL)
+            return true;
+        if (is_earlier && other->kind == complaint->kind &&
+            (other->kind == COMPLAINT_SYMBOL ? text_equal(other->user, complaint->user)
+                                             : text_equal(other->object, complaint->object)))
+            return true;
+    }
+    return false;
+}
+
+struct finding *explain_trace(const struct inquiry *inquiry, const struct trace *trace,
+                              bool with_symbols)
+{
+    struct finding *findings = NULL;
+    for (const struct complaint *one = trace->complaints; one; one = one->next)
+        if ((with_symbols || one->kind != COMPLAINT_SYMBOL) && !is_covered(trace->complaints, one))
+            finding_append(&findings, explain_complaint(inquiry, trace, one));
+    return findings;
+}

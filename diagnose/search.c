@@ -1,0 +1,254 @@
+/* The loader's search for a library, retraced. */
+#include "diagnose/search.h"
+
+#include "common/clock.h"
+#include "common/environment.h"
+#include "common/file.h"
+#include "common/memory.h"
+#include "common/text.h"
+#include "diagnose/elf.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { MOST_NEAR_MISSES = 4 };
+static const double scan_seconds = 0.7;
+
+/* Takes over `place.directory`. A directory counts once, under whatever name. */
+static void add_place(struct search *search, struct place place)
+{
+    char *real = realpath(place.directory, NULL);
+    bool is_known = false;
+    for (size_t i = 0; i < search->count && !is_known; i++) {
+        char *other = realpath(search->places[i].directory, NULL);
+        is_known =
+            text_equal(real, other) || text_equal(place.directory, search->places[i].directory);
+        free(other);
+    }
+    free(real);
+    if (is_known) {
+        free(place.directory);
+        return;
+    }
+    place.origin = text_copy(place.origin);
+    search->places = memory_grow(search->places, search->count, sizeof place);
+    search->places[search->count++] = place;
+}
+
+/* Adds each element of a search path, in which $ORIGIN is the directory of the file `owner`. */
+static void add_path(struct search *search, const char *path, const char *owner, struct place place)
+{
+    char *home = text_directory_name(owner);
+    for (const char *at = path && *path ? path : NULL; at; at = text_after(at, ":")) {
+        char *element = text_copy_part(at, strcspn(at, ":"));
+        const char *rest = text_after(element, "$ORIGIN");
+        if (!rest)
+            rest = text_after(element, "${ORIGIN}");
+        place.uses_origin_token = rest;
+        place.directory =
+            rest ? text_format("%s%s", home, rest) : text_copy(*element ? element : ".");
+        add_place(search, place);
+        free(element);
+    }
+    free(home);
+}
+
+static void add_run_path(struct search *search, const struct trace *trace,
+                         const struct traced *object, bool is_runpath, enum place_source source)
+{
+    struct elf elf = elf_open(object->path);
+    char *origin =
+        text_format("the %s of %s", is_runpath ? "RUNPATH" : "RPATH", trace_label(trace, object));
+    add_path(search, is_runpath ? elf.runpath : elf.rpath, object->path,
+             (struct place){.source = source, .origin = origin});
+    free(origin);
+    elf_close(&elf);
+}
+
+/* The next object up the chain of users, or NULL after the program. */
+static const struct traced *user_of(const struct trace *trace, const struct traced *object)
+{
+    return object == trace->objects ? NULL : &trace->objects[object->user];
+}
+
+struct search search_create(const struct inquiry *inquiry, const struct trace *trace,
+                            const struct traced *user)
+{
+    struct search search = {0};
+    if (!user)
+        user = trace->objects;
+    /* An RPATH is inherited, unless the user has a RUNPATH. That serves only its owner. */
+    struct elf elf = elf_open(user ? user->path : "");
+    for (const struct traced *object = user; object && !*elf.runpath;
+         object = user_of(trace, object))
+        add_run_path(&search, trace, object, false, PLACE_RUN_PATH);
+    elf_close(&elf);
+    add_path(&search, environment_get(&inquiry->environment, "LD_LIBRARY_PATH"),
+             trace->count ? trace->objects[0].path : "",
+             (struct place){.source = PLACE_LIBRARY_PATH, .origin = "LD_LIBRARY_PATH"});
+    if (user)
+        add_run_path(&search, trace, user, true, PLACE_RUN_PATH);
+
+    const struct traced *libc = trace_find(trace, "libc.so.6");
+    add_path(&search, libc && *libc->path ? "$ORIGIN:/usr/lib64:/usr/lib" : "/usr/lib64:/usr/lib",
+             libc ? libc->path : "", (struct place){.source = PLACE_SYSTEM, .origin = ""});
+
+    const struct place nearby = {.source = PLACE_NEARBY, .origin = ""};
+    for (const struct traced *object = user; object; object = user_of(trace, object)) {
+        add_run_path(&search, trace, object, true, PLACE_INDIRECT_RUN_PATH);
+        add_path(&search, "$ORIGIN:$ORIGIN/lib:$ORIGIN/..:$ORIGIN/../lib:$ORIGIN/../lib64",
+                 object->path, nearby);
+    }
+    add_path(&search, inquiry->directory, "", nearby);
+    add_path(&search, "/usr/local/lib:/usr/local/lib64", "", nearby);
+    return search;
+}
+
+void search_clear(struct search *search)
+{
+    for (size_t i = 0; i < search->count; i++) {
+        free(search->places[i].directory);
+        free(search->places[i].origin);
+    }
+    free(search->places);
+    *search = (struct search){0};
+}
+
+const struct place *search_sound_copy(const struct search *search, const char *name)
+{
+    for (size_t i = 0; i < search->count; i++) {
+        char *path = text_join_path(search->places[i].directory, name);
+        char *flaw = elf_flaw(path);
+        const bool is_sound = !flaw;
+        free(flaw);
+        free(path);
+        if (is_sound)
+            return &search->places[i];
+    }
+    return NULL;
+}
+
+static void describe_places(const struct search *search, struct finding *finding)
+{
+    struct buffer text = {0};
+    for (size_t i = 0; i < search->count && search->places[i].source < PLACE_SYSTEM; i++) {
+        const struct place *place = &search->places[i];
+        buffer_format(&text, "%s (from %s%s),\n", place->directory, place->origin,
+                      file_is_directory(place->directory) ? "" : "; no such directory there");
+    }
+    finding_detail(finding, "looked in", "%s%s", buffer_text(&text),
+                   text.length ? "then the system's directories"
+                               : "only the system's directories (no LD_LIBRARY_PATH, no run path)");
+    buffer_clear(&text);
+}
+
+/* Why the file with the right name in `place` was no good. Allocated, or NULL. */
+static char *describe_namesake(const struct place *place, const char *path)
+{
+    char *flaw = file_exists(path) ? elf_flaw(path) : text_copy("is a dangling link");
+    if (flaw || place->source < PLACE_INDIRECT_RUN_PATH)
+        return flaw;
+    if (place->source == PLACE_NEARBY)
+        return text_copy("is in none of those directories");
+    return text_format("is on %s, which serves only direct dependencies", place->origin);
+}
+
+/* Adds the files in `place` that are `name`, or another version of it. */
+static bool find_near_misses(const struct place *place, const char *name, struct list *misses)
+{
+    const char *suffix = strstr(name, ".so");
+    char *pattern =
+        text_format("%.*s.so*", suffix ? (int)(suffix - name) : (int)strlen(name), name);
+    struct list paths = {0};
+    file_glob(place->directory, pattern, &paths);
+    char *exact = text_join_path(place->directory, name);
+    const bool has_namesake = list_contains(&paths, exact);
+    char *why = has_namesake ? describe_namesake(place, exact) : NULL;
+    if (why)
+        list_format(misses, "%s %s", exact, why);
+    for (size_t i = 0; i < paths.count && !has_namesake; i++) {
+        struct elf elf = elf_open(paths.items[i]);
+        if (text_equal(elf.soname, name))
+            list_format(misses, "%s lacks the link named %s", paths.items[i], name);
+        else if (text_equal(elf.soname, text_base_name(paths.items[i])))
+            list_format(misses, "%s is another version", paths.items[i]);
+        elf_close(&elf);
+    }
+    free(why);
+    free(exact);
+    free(pattern);
+    list_clear(&paths);
+    return has_namesake;
+}
+
+bool search_describe(const struct search *search, const char *name, struct finding *finding)
+{
+    describe_places(search, finding);
+    struct list misses = {0};
+    bool has_namesake = false;
+    for (size_t i = 0; i < search->count; i++)
+        has_namesake |= find_near_misses(&search->places[i], name, &misses);
+    for (size_t i = 0; i < misses.count && i < MOST_NEAR_MISSES; i++)
+        finding_detail(finding, "near miss", "%s", misses.items[i]);
+    list_clear(&misses);
+    return has_namesake;
+}
+
+typedef bool object_test(const struct elf *elf, const char *name);
+
+static char *scan_directory(const char *directory, object_test *test, const char *name,
+                            double deadline)
+{
+    struct list paths = {0};
+    file_glob(directory, "*.so*", &paths);
+    char *found = NULL;
+    for (size_t i = 0; i < paths.count && !found && clock_now() < deadline; i++) {
+        struct elf elf = elf_open(paths.items[i]);
+        if (test(&elf, name))
+            found = text_copy(paths.items[i]);
+        elf_close(&elf);
+    }
+    list_clear(&paths);
+    return found;
+}
+
+/* The system's directories come last, because they are large. */
+static char *scan(const struct search *search, object_test *test, const char *name)
+{
+    const double deadline = clock_now() + scan_seconds;
+    char *found = NULL;
+    for (int in_system = 0; in_system <= 1; in_system++)
+        for (size_t i = 0; i < search->count && !found; i++)
+            if ((search->places[i].source == PLACE_SYSTEM) == in_system)
+                found = scan_directory(search->places[i].directory, test, name, deadline);
+    return found;
+}
+
+char *search_definer(const struct search *search, const char *symbol)
+{
+    return scan(search, elf_defines, symbol);
+}
+
+static bool needs(const struct elf *elf, const char *soname)
+{
+    struct list sonames = {0};
+    elf_needed(elf, &sonames);
+    const bool result = list_contains(&sonames, soname);
+    list_clear(&sonames);
+    return result;
+}
+
+char *search_dependant(const struct search *search, const char *soname)
+{
+    struct search own = {0}; /* a library of the system that needs it would be mere coincidence */
+    for (size_t i = 0; i < search->count; i++) {
+        struct place place = search->places[i];
+        if (place.source != PLACE_SYSTEM) {
+            place.directory = text_copy(place.directory);
+            add_place(&own, place);
+        }
+    }
+    char *found = scan(&own, needs, soname);
+    search_clear(&own);
+    return found;
+}

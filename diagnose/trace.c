@@ -1,0 +1,228 @@
+/* Asking the real loader. Its listing alone would not do: that says nothing of who needs what, and
+ * is never printed if a bad file makes the loader give up. Its debugging output has both. */
+#include "diagnose/trace.h"
+
+#include "common/environment.h"
+#include "common/memory.h"
+#include "common/text.h"
+#include "diagnose/elf.h"
+#include "diagnose/exec.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { TRACE_SECONDS = 4 };
+
+#define PRELOAD_SEPARATORS " :"
+
+const char *trace_debug_text(const char *line)
+{
+    line += strspn(line, " ");
+    const size_t digits = strspn(line, "0123456789");
+    return digits && text_starts(line + digits, ":\t") ? line + digits + 2 : NULL;
+}
+
+char *trace_debug_name(const char *text)
+{
+    const char *end = strstr(text, " [");
+    return text_copy_part(text, end ? (size_t)(end - text) : strlen(text));
+}
+
+const struct traced *trace_find(const struct trace *trace, const char *name)
+{
+    const struct traced *namesake = NULL;
+    for (size_t i = 0; i < trace->count && *name; i++) {
+        const struct traced *object = &trace->objects[i];
+        if (text_equal(object->name, name) || text_equal(object->path, name))
+            return object;
+        if (!namesake && (text_equal(text_base_name(object->name), text_base_name(name)) ||
+                          text_equal(text_base_name(object->path), text_base_name(name))))
+            namesake = object;
+    }
+    return namesake;
+}
+
+const char *trace_label(const struct trace *trace, const struct traced *object)
+{
+    return object == trace->objects || !*object->path ? object->name : object->path;
+}
+
+/* "NAME [0];  needed by USER [0]", or for the program "NAME [0];  generating link map". */
+static void add_object(struct trace *trace, const char *text)
+{
+    const char *needed_by = text_after(text, ";  needed by ");
+    char *user_name = trace_debug_name(needed_by ? needed_by : "");
+    const struct traced *user = trace_find(trace, user_name);
+    const struct traced object = {.name = trace_debug_name(text),
+                                  .path = text_copy(""),
+                                  .user = user ? (size_t)(user - trace->objects) : 0};
+    trace->objects = memory_grow(trace->objects, trace->count, sizeof object);
+    trace->objects[trace->count++] = object;
+    free(user_name);
+}
+
+/* `tried` is the file that the loader opened last while seeking the newest object. */
+static void read_debug_line(struct trace *trace, const char *text, const char **tried)
+{
+    if (text_starts(text, "  trying file="))
+        *tried = text_after(text, "=");
+    if (!text_starts(text, "file="))
+        return;
+    if (trace->count == 0 || strstr(text, ";  needed by ")) {
+        add_object(trace, text_after(text, "="));
+        *tried = NULL;
+    }
+    struct traced *newest = &trace->objects[trace->count - 1];
+    if (text_ends(text, "generating link map"))
+        text_replace(&newest->path, text_copy(*tried ? *tried : newest->name));
+}
+
+struct trace trace_parse(const char *text)
+{
+    struct trace trace = {0};
+    struct list lines = {0};
+    const char *tried = NULL;
+    list_split(&lines, text, "\n");
+    for (size_t i = 0; i < lines.count; i++) {
+        char *line = lines.items[i];
+        if (trace_debug_text(line)) {
+            read_debug_line(&trace, trace_debug_text(line), &tried);
+        } else if (text_ends(line, " => not found")) {
+            line = text_trim(line);
+            char *name = text_copy_part(line, strcspn(line, " "));
+            complaint_add(
+                &trace.complaints,
+                (struct complaint){.kind = COMPLAINT_MISSING, .object = name, .line = line});
+            free(name);
+        } else {
+            complaint_parse(&trace.complaints, line);
+        }
+    }
+    list_clear(&lines);
+    return trace;
+}
+
+/* Any other interpreter would ignore our variables and run the program. */
+static bool is_glibc_loader(const char *path)
+{
+    struct elf elf = elf_open(path);
+    struct list versions = {0};
+    elf_versions(&elf, &versions);
+    const bool result = text_starts(elf.soname, "ld") && list_contains(&versions, "GLIBC_PRIVATE");
+    list_clear(&versions);
+    elf_close(&elf);
+    return result;
+}
+
+/* Clears `environment`. */
+static struct trace ask_loader(const struct inquiry *inquiry, char *path, struct list *environment)
+{
+    /* Audit libraries would run, and the rest would change or divert the output. */
+    environment_remove_matching(environment, "LD_AUDIT LD_DEBUG* LD_PROFILE* LD_VERBOSE "
+                                             "LD_SHOW_AUXV LD_TRACE_*");
+    environment_put(environment, "LD_TRACE_LOADED_OBJECTS=1");
+    environment_put(environment, "LD_WARN=1");
+    environment_put(environment, "LD_BIND_NOW=1");
+    environment_put(environment, "LD_DEBUG=files,libs");
+    struct elf program = elf_open(path);
+    struct capture loader = {0};
+    if (is_glibc_loader(program.interpreter))
+        capture_run(&loader,
+                    (struct spawn){.path = program.interpreter,
+                                   .argv = (char *[]){(char *)program.interpreter, path, NULL},
+                                   .environment = environment->items,
+                                   .time_limit = TRACE_SECONDS},
+                    &(struct buffer){0});
+    buffer_format(&loader.errors, "\n%s", buffer_text(&loader.output));
+    struct trace trace = trace_parse(buffer_text(&loader.errors));
+    for (struct traced *object = trace.objects; object != trace.objects + trace.count; object++)
+        if (*object->path)
+            text_replace(&object->path, text_join_path(inquiry->directory, object->path));
+    capture_clear(&loader);
+    elf_close(&program);
+    list_clear(environment);
+    return trace;
+}
+
+/* The loader does not notice a truncated file. It dies of SIGBUS, or the program does later. */
+static void complain_of_truncation(struct trace *trace, size_t first)
+{
+    for (size_t i = first; i < trace->count; i++) {
+        struct elf elf = elf_open(trace->objects[i].path);
+        if (elf.is_truncated)
+            complaint_add(&trace->complaints, (struct complaint){.kind = COMPLAINT_UNUSABLE,
+                                                                 .object = trace->objects[i].path});
+        elf_close(&elf);
+    }
+}
+
+struct trace trace_program(const struct inquiry *inquiry, const char *name, const char *path)
+{
+    struct list environment = {0};
+    list_extend(&environment, inquiry->environment.items);
+    if (exec_privilege(path))
+        environment_remove_matching(&environment, LOADER_VARIABLES);
+    /* After an exec, $ORIGIN is the directory of the real file and not of a link to it. */
+    char *real_path = realpath(path, NULL);
+    struct trace trace = ask_loader(inquiry, real_path ? real_path : "", &environment);
+    if (trace.count)
+        text_replace(&trace.objects[0].name, text_copy(name));
+    complain_of_truncation(&trace, 0);
+    free(real_path);
+    return trace;
+}
+
+/* Preloading the host's libraries and then the plug-in gives the state that dlopen would find. */
+static struct list plugin_environment(const struct inquiry *inquiry, const struct trace *host,
+                                      const char *name)
+{
+    struct list environment = {0};
+    struct buffer preload = {0};
+    list_extend(&environment, inquiry->environment.items);
+    for (size_t i = 1; i < host->count; i++)
+        if (!strpbrk(host->objects[i].path, PRELOAD_SEPARATORS))
+            buffer_format(&preload, "%s ", host->objects[i].path);
+    if (strpbrk(name, PRELOAD_SEPARATORS)) {
+        char *directory = text_directory_name(name);
+        environment_prepend(&environment, "LD_LIBRARY_PATH", directory);
+        name = text_base_name(name);
+        free(directory);
+    }
+    environment_set(&environment, "LD_PRELOAD", "%s%s", buffer_text(&preload), name);
+    buffer_clear(&preload);
+    return environment;
+}
+
+struct trace trace_plugin(const struct inquiry *inquiry, const struct trace *host, const char *name)
+{
+    if (host->count == 0)
+        return (struct trace){0};
+    struct list environment = plugin_environment(inquiry, host, name);
+    struct trace trace = ask_loader(inquiry, host->objects[0].path, &environment);
+    if (trace.count)
+        text_replace(&trace.objects[0].name, text_copy(host->objects[0].name));
+    const struct traced *plugin = trace_find(&trace, name);
+    if (plugin && *plugin->path)
+        trace.root = (size_t)(plugin - trace.objects);
+
+    struct complaint *all = trace.complaints;
+    trace.complaints = NULL;
+    for (const struct complaint *one = all; one; one = one->next)
+        if (one->kind != COMPLAINT_PRELOAD && !complaint_find(host->complaints, one))
+            complaint_add(&trace.complaints, *one);
+    complaint_destroy(all);
+    if (trace.root)
+        complain_of_truncation(&trace, trace.root);
+    return trace;
+}
+
+void trace_clear(struct trace *trace)
+{
+    for (size_t i = 0; i < trace->count; i++) {
+        free(trace->objects[i].name);
+        free(trace->objects[i].path);
+    }
+    free(trace->objects);
+    complaint_destroy(trace->complaints);
+    *trace = (struct trace){0};
+}

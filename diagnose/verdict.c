@@ -1,0 +1,119 @@
+/* The answer to an inquiry. */
+#include "diagnose/verdict.h"
+
+#include "common/memory.h"
+#include "common/text.h"
+#include "diagnose/elf.h"
+
+#include <stdlib.h>
+
+static bool has_like(const struct finding *chain, const struct finding *finding)
+{
+    for (; chain; chain = chain->next)
+        if (text_equal(chain->kind, finding->kind) && text_equal(chain->subject, finding->subject))
+            return true;
+    return false;
+}
+
+void verdict_add(struct verdict *verdict, struct finding *findings)
+{
+    while (findings) {
+        struct finding *finding = findings;
+        findings = finding->next;
+        finding->next = NULL;
+        if (has_like(verdict->findings, finding))
+            finding_destroy(finding);
+        else
+            finding_append(&verdict->findings, finding);
+    }
+}
+
+void verdict_add_as(struct verdict *verdict, struct finding *findings, int status)
+{
+    for (struct finding *finding = findings; finding; finding = finding->next)
+        if (finding->status)
+            finding->status = status;
+    verdict_add(verdict, findings);
+}
+
+bool verdict_has_failure(const struct verdict *verdict)
+{
+    for (const struct finding *finding = verdict->findings; finding; finding = finding->next)
+        if (finding->status)
+            return true;
+    return false;
+}
+
+static void add_library(struct verdict *verdict, const char *name, const char *path, char *build_id)
+{
+    verdict->libraries =
+        memory_grow(verdict->libraries, verdict->library_count, sizeof(struct library));
+    verdict->libraries[verdict->library_count++] =
+        (struct library){text_copy(name), text_copy(path), build_id};
+}
+
+void verdict_list(struct verdict *verdict, const char *name, const char *path)
+{
+    for (size_t i = 0; i < verdict->library_count; i++)
+        if (text_equal(verdict->libraries[i].name, name) ||
+            text_equal(verdict->libraries[i].path, path))
+            return;
+    struct elf elf = elf_open(path);
+    add_library(verdict, name, path, elf_build_id(&elf));
+    elf_close(&elf);
+}
+
+void verdict_list_trace(struct verdict *verdict, const struct trace *trace)
+{
+    for (size_t i = trace->root; i < trace->count; i++) {
+        const struct traced *object = &trace->objects[i];
+        if (*object->path)
+            verdict_list(verdict, i == trace->root ? object->path : object->name, object->path);
+    }
+}
+
+const struct library *verdict_library(const struct verdict *verdict, const char *name)
+{
+    for (size_t i = 0; i < verdict->library_count; i++)
+        if (text_equal(verdict->libraries[i].name, name))
+            return &verdict->libraries[i];
+    return NULL;
+}
+
+void verdict_pack(struct buffer *out, const struct verdict *verdict)
+{
+    finding_pack(out, verdict->findings);
+    pack_u32(out, (uint32_t)verdict->library_count);
+    for (size_t i = 0; i < verdict->library_count; i++) {
+        pack_text(out, verdict->libraries[i].name);
+        pack_text(out, verdict->libraries[i].path);
+        pack_text(out, verdict->libraries[i].build_id);
+    }
+    pack_u32(out, 0); /* unpack_count wants more to follow, even after an empty array */
+}
+
+struct verdict verdict_unpack(struct unpack *in)
+{
+    struct verdict verdict = {.findings = finding_unpack(in)};
+    for (uint32_t left = unpack_count(in); left > 0 && !in->failed; left--) {
+        const char *name = unpack_text(in);
+        const char *path = unpack_text(in);
+        add_library(&verdict, name, path, text_copy(unpack_text(in)));
+    }
+    unpack_u32(in);
+    if (in->failed)
+        verdict_clear(&verdict);
+    return verdict;
+}
+
+void verdict_clear(struct verdict *verdict)
+{
+    finding_destroy(verdict->findings);
+    for (size_t i = 0; i < verdict->library_count; i++) {
+        free(verdict->libraries[i].name);
+        free(verdict->libraries[i].path);
+        free(verdict->libraries[i].build_id);
+    }
+    free(verdict->libraries);
+    *verdict = (struct verdict){0};
+}
