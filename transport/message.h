@@ -23,8 +23,8 @@ enum message_type {
     MESSAGE_STATUS,
     MESSAGE_PING,
     MESSAGE_SURVEY,
+    MESSAGE_INQUIRE,
     MESSAGE_FILE,
-    MESSAGE_WANTS,
     /* Daemon to launcher */
     MESSAGE_READY,
     MESSAGE_OUTPUT,

@@ -6,3 +6,4 @@ rdma_sources = \
 	transport/rdma_main.c \
 	transport/rdma_queue.c transport/rdma_queue.h \
 	transport/rdma_stream.c transport/rdma_stream.h
+verbs_sources =

@@ -5,6 +5,9 @@
 
 #include "common/pack.h"
 
+/* `minirund --shape` prints the packed shape of the machine that it runs on. */
+#define TOPOLOGY_SHAPE_OPTION "--shape"
+
 enum level {
     LEVEL_THREAD,
     LEVEL_CORE,

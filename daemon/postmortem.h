@@ -1,0 +1,16 @@
+/* Finds out why a rank failed, and tells the launcher. Only failures are examined, so a good
+ * launch pays nothing. Ranks that fail alike share one inquiry. */
+#ifndef DAEMON_POSTMORTEM_H
+#define DAEMON_POSTMORTEM_H
+
+#include "daemon/daemon.h"
+
+/* Notes what will later count as evidence. Call it before ranks start. */
+void postmortem_prepare(void);
+/* Sends one MESSAGE_DIAGNOSIS for the rank, now or later. */
+void postmortem_examine(struct rank *rank);
+bool postmortem_is_idle(void);
+/* For --debug-dlopen. */
+void postmortem_report_dlopen_logs(struct daemon *daemon);
+
+#endif
