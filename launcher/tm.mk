@@ -1,1 +1,2 @@
 tm_sources = launcher/tm_main.c launcher/tm_library.c launcher/tm_library.h launcher/tm_protocol.h
+batch_sources =

@@ -1,0 +1,19 @@
+/* The one rule for which of the launcher's variables reach the ranks and the daemons. */
+#ifndef LAUNCHER_FORWARDING_H
+#define LAUNCHER_FORWARDING_H
+
+#include "launcher/options.h"
+
+struct forwarding {
+    struct list variables;        /* NAME=VALUE, for every node */
+    struct list daemon_variables; /* on top of those, for daemons alone */
+    struct list withheld;         /* names that keep each node's own value */
+    char *unwanted;               /* patterns for a node's own variables that must go */
+    struct finding *warnings;
+};
+
+struct forwarding forwarding_decide(const struct options *options, const struct list *environment);
+/* The variables that a login on the launch host would have of its own. */
+struct list forwarding_local_login(const struct list *environment);
+
+#endif

@@ -1,0 +1,15 @@
+/* Many names or numbers in few characters: n[01-04,7] and 8-11,24. */
+#ifndef LAUNCHER_HOST_RANGE_H
+#define LAUNCHER_HOST_RANGE_H
+
+#include "common/list.h"
+
+#include <stdint.h>
+
+/* Adds the names that a comma-separated list of names and ranges stands for. */
+int host_range_expand(const char *text, struct list *names, struct error *error);
+/* Both sort their input, drop repeats and return an allocated string. */
+char *host_range_fold(const struct list *names);
+char *host_range_fold_numbers(const uint32_t *numbers, size_t count);
+
+#endif

@@ -1,0 +1,51 @@
+/* Where everything is to run. Planning contacts nobody: it takes values and returns values. */
+#ifndef LAUNCHER_PLAN_H
+#define LAUNCHER_PLAN_H
+
+#include "launcher/options.h"
+#include "pmi/world.h"
+#include "transport/shape.h"
+
+enum batch_system { BATCH_NONE, BATCH_PBS, BATCH_SLURM, BATCH_GRID_ENGINE, BATCH_LSF };
+
+/* A machine, however often the user names it. */
+struct host {
+    char *name;
+    char *login;   /* for ssh; NULL if none was given */
+    bool is_local; /* it is the launch host */
+    /* In a batch job: its name in the allocation, and its first position there, from 0. For PBS
+     * that is its first line in the node file. */
+    char *allocated_name;
+    uint32_t allocated_at;
+    bool needed;        /* the first world uses it, or may; with --check, every host is */
+    struct shape shape; /* for the caller to fill in, if `needs_shapes` */
+};
+
+struct plan {
+    const struct options *options;
+    enum batch_system batch;
+    struct host *hosts; /* a host's position here is its node number */
+    uint32_t host_count;
+    bool needs_shapes;
+    struct finding *warnings; /* for the caller to take, after any of the calls below */
+};
+
+/* A world with its ranks placed. Its id and name are left to the caller. */
+struct placement {
+    struct world world;
+    struct list
+        bindings; /* for each rank a CPU list such as "0-3,8", or ""; empty if none is bound */
+};
+
+/* Finds the hosts, and refuses whatever can be refused without knowing their shapes. */
+int plan_create(struct plan *plan, const struct options *options, const struct list *environment,
+                struct error *error);
+/* Places the first world. */
+int plan_place(struct plan *plan, struct placement *placement, struct error *error);
+/* Places a world that a rank asks for, whose apps are already in `placement`. It may use hosts
+ * that were not needed so far. */
+int plan_place_spawn(struct plan *plan, struct placement *placement, struct error *error);
+/* Prints what --display-allocation, --display-map and --report-bindings ask for, if anything. */
+void plan_display(const struct plan *plan, const struct placement *placement);
+
+#endif
