@@ -1,4 +1,5 @@
-/* Runs minirun-rdma for the daemon, and finds out why it failed. */
+/* Runs minirun-rdma, for the daemon or the launcher, and finds out why it failed. A process has
+ * one bridge at most. */
 #ifndef DAEMON_BRIDGE_H
 #define DAEMON_BRIDGE_H
 
@@ -6,17 +7,27 @@
 
 #include <sys/types.h>
 
-/* Takes over `reason`, which is NULL after a probe that succeeded. */
-typedef void bridge_failed(void *context, struct finding *reason, bool verbs_are_broken);
+#define BRIDGE_PROGRAM "minirun-rdma"
+/* The kind of the reason when the bridge was still at work and had to be ended. */
+#define BRIDGE_GIVEN_UP "rdma-no-answer"
 
-bool bridge_has_device(void);
-/* Returns a byte stream that leads to the launcher if all goes well, and ends if not. */
-int bridge_connect(const struct orders *orders);
-/* After that stream has failed: ends the bridge and calls back. `symptom` is the fallback. */
-void bridge_explain(const char *symptom, bridge_failed *failed, void *context);
-/* Only tries the verbs libraries. */
-void bridge_probe(double timeout, bridge_failed *finished, void *context);
+/* Why this host has nothing to try, or NULL if it has a device. Loads no library. */
+struct finding *bridge_absence(void);
+/* The seconds that RDMA may take while there is something to fall back on. */
+double bridge_patience(const struct orders *orders);
+
+/* Returns a socket to its descriptor 0, which ends when the bridge does, even if that is at once;
+ * or -1 if there is no socket to be had. */
+int bridge_start(const struct orders *orders, char *const *arguments);
 /* 0 if none is running. */
 pid_t bridge_pid(void);
+
+/* Takes over `reason`, which is NULL if the bridge exited with status 0. */
+typedef void bridge_explained(void *context, struct finding *reason);
+/* Call once the socket has ended or patience has. Ends the bridge and calls back from the loop.
+ * `symptom` goes into the reason if the bridge was still at work; it is NULL if it cannot be. */
+void bridge_explain(const char *symptom, bridge_explained *explained, void *context);
+/* Does the reason prove that the verbs libraries crash or do not load? */
+bool bridge_blames_libraries(const struct finding *reason);
 
 #endif

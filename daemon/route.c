@@ -1,31 +1,44 @@
 /* Finds the daemon's way to the launcher. */
 #include "daemon/route.h"
 
+#include "common/file.h"
+#include "common/loop.h"
 #include "common/text.h"
 #include "daemon/bridge.h"
 #include "daemon/keeper.h"
 #include "transport/call.h"
 
-#include <stddef.h>
+#include <stdlib.h>
 
-/* How long a transport may take while there is another to fall back on. */
-#define RDMA_PATIENCE 2.5
-#define TCP_PATIENCE 3.5
+/* Of the patience with RDMA: enough for TCP to repeat a lost SYN twice. */
+#define TCP_PATIENCE_FACTOR 1.4
+/* Of the start timeout, for the last transport. Giving up before the launcher does lets it hear
+ * the reason. */
+#define LAST_PATIENCE_FACTOR 0.6
 
 static struct {
     const struct orders *orders;
     struct route route;
     route_found *found;
     void *context;
+    int probe_fd;
+    struct watch *probe_ended;
+    struct watch *probe_deadline;
 } search;
 
 static void try_from(enum transport transport);
 
-static double patience(double with_fallback)
+static bool is_last_transport(void)
 {
-    const bool is_last = search.orders->transports >> (search.route.transport + 1) == 0;
-    /* Giving up before the launcher does lets it hear the reason. */
-    return is_last ? search.orders->start_timeout_ms / 1000.0 * 0.6 : with_fallback;
+    return search.orders->transports >> (search.route.transport + 1) == 0;
+}
+
+static double patience(void)
+{
+    if (is_last_transport())
+        return search.orders->start_timeout_ms / 1000.0 * LAST_PATIENCE_FACTOR;
+    const double factor = search.route.transport == TRANSPORT_TCP ? TCP_PATIENCE_FACTOR : 1;
+    return bridge_patience(search.orders) * factor;
 }
 
 static void fall_back(struct finding *reason)
@@ -34,15 +47,14 @@ static void fall_back(struct finding *reason)
     try_from(search.route.transport + 1);
 }
 
-static void on_bridge_failed(void *unused, struct finding *reason, bool verbs_are_broken)
+static void on_bridge_explained(void *unused, struct finding *reason)
 {
     (void)unused;
-    if (verbs_are_broken)
+    if (bridge_blames_libraries(reason))
         search.route.broken_verbs = finding_copy(reason);
-    if (search.orders->transports & 1U << TRANSPORT_RDMA)
-        fall_back(reason);
-    else
-        finding_destroy(reason), try_from(TRANSPORT_TCP);
+    fall_back(reason ? reason
+                     : finding_create("rdma", "cannot-call-back", "",
+                                      "the launch host closed the RDMA connection"));
 }
 
 static void on_called(void *unused, const struct call_result *result)
@@ -54,7 +66,7 @@ static void on_called(void *unused, const struct call_result *result)
         search.route.keys = result->keys;
         search.found(search.context, &search.route);
     } else if (search.route.transport == TRANSPORT_RDMA) {
-        bridge_explain(result->reason, on_bridge_failed, NULL);
+        bridge_explain(result->reason, on_bridge_explained, NULL);
     } else {
         fall_back(finding_create(search.route.transport == TRANSPORT_TCP ? "tcp" : "ssh",
                                  "cannot-call-back", "", "cannot reach the launch host: %s",
@@ -62,17 +74,15 @@ static void on_called(void *unused, const struct call_result *result)
     }
 }
 
-static void try_rdma(void)
+static void call_by_rdma(void)
 {
-    if (!bridge_has_device()) {
-        if (search.orders->transports == 1U << TRANSPORT_RDMA)
-            fall_back(finding_create("rdma", "no-rdma-device", "", "there is no RDMA device"));
-        else
-            try_from(TRANSPORT_TCP);
-        return;
-    }
-    const int fd = bridge_connect(search.orders);
-    call_on_stream(search.orders, fd, fd, patience(RDMA_PATIENCE), on_called, NULL);
+    struct list arguments = {0};
+    list_add(&arguments, "connect");
+    list_format(&arguments, "%u", search.orders->rdma_port);
+    list_extend(&arguments, search.orders->addresses.items);
+    const int fd = bridge_start(search.orders, arguments.items);
+    list_clear(&arguments);
+    call_on_stream(search.orders, fd, fd, patience(), on_called, NULL);
 }
 
 static void try_from(enum transport transport)
@@ -82,13 +92,13 @@ static void try_from(enum transport transport)
     search.route.transport = transport;
     switch (transport) {
     case TRANSPORT_RDMA:
-        try_rdma();
+        call_by_rdma();
         break;
     case TRANSPORT_TCP:
-        call_by_tcp(search.orders, patience(TCP_PATIENCE), on_called, NULL);
+        call_by_tcp(search.orders, patience(), on_called, NULL);
         break;
     case TRANSPORT_STDIO:
-        call_on_stream(search.orders, STDIO_LINK_IN_FD, STDIO_LINK_OUT_FD, patience(0), on_called,
+        call_on_stream(search.orders, STDIO_LINK_IN_FD, STDIO_LINK_OUT_FD, patience(), on_called,
                        NULL);
         break;
     case TRANSPORT_COUNT:
@@ -98,14 +108,34 @@ static void try_from(enum transport transport)
     }
 }
 
-static void on_probed(void *unused, struct finding *reason, bool verbs_are_broken)
+/* The link has lost nothing, so only what would crash or hang the ranks is worth a word. */
+static void on_probe_explained(void *unused, struct finding *reason)
 {
     (void)unused;
-    if (verbs_are_broken)
+    if (bridge_blames_libraries(reason) || (reason && text_equal(reason->kind, BRIDGE_GIVEN_UP)))
         search.route.broken_verbs = reason;
     else
         finding_destroy(reason);
     try_from(TRANSPORT_TCP);
+}
+
+static void end_probe(void *unused)
+{
+    (void)unused;
+    loop_destroy(&search.probe_ended);
+    loop_destroy(&search.probe_deadline);
+    file_close(&search.probe_fd);
+    char *symptom = text_format("no answer in %g s", bridge_patience(search.orders));
+    bridge_explain(symptom, on_probe_explained, NULL);
+    free(symptom);
+}
+
+static void probe_verbs(void)
+{
+    search.probe_fd = bridge_start(search.orders, (char *[]){"probe", NULL});
+    search.probe_ended = loop_on_readable(search.probe_fd, end_probe, NULL);
+    search.probe_deadline = loop_timer(end_probe, NULL);
+    loop_start_after(search.probe_deadline, bridge_patience(search.orders));
 }
 
 void route_find(const struct orders *orders, route_found *found, void *context)
@@ -113,10 +143,14 @@ void route_find(const struct orders *orders, route_found *found, void *context)
     search.orders = orders;
     search.found = found;
     search.context = context;
-    /* The link may have no use for verbs while the ranks still do. */
-    if (!(orders->transports & 1U << TRANSPORT_RDMA) && (orders->flags & ORDER_PROBE_VERBS) &&
-        bridge_has_device())
-        bridge_probe(RDMA_PATIENCE, on_probed, NULL);
-    else
+    struct finding *absence = bridge_absence();
+    if (absence && orders->transports == 1U << TRANSPORT_RDMA)
+        fall_back(finding_copy(absence));
+    else if (!absence && (orders->transports & 1U << TRANSPORT_RDMA))
         try_from(TRANSPORT_RDMA);
+    else if (!absence && (orders->flags & ORDER_PROBE_VERBS))
+        probe_verbs(); /* the link has no use for verbs, but the ranks may */
+    else
+        try_from(TRANSPORT_TCP);
+    finding_destroy(absence);
 }

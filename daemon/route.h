@@ -12,7 +12,7 @@ struct route {
     struct link_keys keys;
     /* One for each better transport that failed. Its stage is the transport's name. */
     struct finding *fallbacks;
-    /* Proof that this node's verbs libraries crash or do not load. */
+    /* This node's verbs libraries crash, do not load, or kept a probe waiting. */
     struct finding *broken_verbs;
     /* Set instead of all the above if there is no way. */
     const struct finding *failure;

@@ -5,5 +5,9 @@ rdma_sources = \
 	transport/rdma_listener.c transport/rdma_listener.h \
 	transport/rdma_main.c \
 	transport/rdma_queue.c transport/rdma_queue.h \
+	transport/rdma_status.h \
 	transport/rdma_stream.c transport/rdma_stream.h
-verbs_sources =
+verbs_sources = \
+	daemon/bridge.c daemon/bridge.h \
+	launcher/verbs.c launcher/verbs.h \
+	launcher/verbs_steer.c

@@ -10,6 +10,7 @@
 #include "transport/rdma_stream.h"
 
 #include <errno.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -84,6 +85,7 @@ static void call(struct caller *caller, struct target *target)
 {
     if (caller->called)
         give_up(caller, caller->called, ETIMEDOUT);
+    printf("calling %s by RDMA\n", target->address);
     caller->called = target;
     target->progress = PROGRESS_CALLED;
     caller->stream =
@@ -171,6 +173,7 @@ static int explain(const struct caller *caller, struct error *error)
 int rdma_caller_run(uint32_t port, char *const *addresses, size_t count, struct error *error)
 {
     struct caller caller = {.events = {.handle = on_event, .context = &caller}, .count = count};
+    puts("looking for the launch host on the RDMA fabric");
     if (rdma_events_open(&caller.events, error) < 0)
         return -1;
     caller.targets = memory_new(count, sizeof *caller.targets);

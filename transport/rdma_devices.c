@@ -6,6 +6,7 @@
 
 #include <errno.h>
 #include <infiniband/verbs.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -43,12 +44,12 @@ static struct ibv_device **list_devices(struct buffer *warnings)
     return devices;
 }
 
-static enum rdma_devices_state explain_empty_list(const char *warnings, struct error *error)
+static enum rdma_status explain_empty_list(const char *warnings, struct error *error)
 {
-    enum rdma_devices_state state = DEVICES_UNUSABLE;
+    enum rdma_status status = RDMA_STATUS_UNUSABLE;
     struct list in_kernel = {0};
     struct list files = {0};
-    file_glob("/sys/class/infiniband", "*", &in_kernel);
+    file_glob(RDMA_DEVICE_DIRECTORY, "*", &in_kernel);
     file_glob(DEVICE_FILES, "uverbs*", &files);
     const char *device = in_kernel.count > 0 ? text_base_name(in_kernel.items[0]) : NULL;
     const char *provider = text_after(warnings, "couldn't load driver ");
@@ -59,13 +60,13 @@ static enum rdma_devices_state explain_empty_list(const char *warnings, struct e
     } else if (provider) {
         error_set(error, "cannot load the verbs provider %.*s", (int)strcspn(provider, "\n"),
                   provider);
-        state = DEVICES_PROVIDER_DID_NOT_LOAD;
+        status = RDMA_STATUS_PROVIDER_DID_NOT_LOAD;
     } else {
         error_set(error, "no verbs provider is installed for %s", device);
     }
     list_clear(&files);
     list_clear(&in_kernel);
-    return state;
+    return status;
 }
 
 static int check_ports(struct ibv_context *context, const char *name, struct error *error)
@@ -91,6 +92,7 @@ static int check_device(struct ibv_device *device, struct error *error)
 {
     if (rdma_devices_check_file(device->dev_name, error) < 0)
         return -1;
+    printf("opening %s\n", device->name);
     struct ibv_context *context = ibv_open_device(device);
     if (!context)
         return error_set(error, "cannot open %s: %s", device->name, strerror(errno));
@@ -99,27 +101,28 @@ static int check_device(struct ibv_device *device, struct error *error)
     return result;
 }
 
-enum rdma_devices_state rdma_devices_survey(struct error *error)
+enum rdma_status rdma_devices_survey(struct error *error)
 {
-    enum rdma_devices_state state = DEVICES_UNUSABLE;
+    enum rdma_status status = RDMA_STATUS_UNUSABLE;
     struct buffer warnings = {0};
     struct buffer faults = {0};
+    puts("loading the verbs providers");
     struct ibv_device **devices = list_devices(&warnings);
     for (size_t i = 0; devices && devices[i]; i++) {
         if (check_device(devices[i], error) == 0) {
-            state = DEVICES_USABLE;
+            status = RDMA_STATUS_FINE;
         } else {
             buffer_separate(&faults, "; ");
             buffer_format(&faults, "%s", error->text);
         }
     }
     if (!devices || !devices[0])
-        state = explain_empty_list(buffer_text(&warnings), error);
-    else if (state != DEVICES_USABLE)
+        status = explain_empty_list(buffer_text(&warnings), error);
+    else if (status != RDMA_STATUS_FINE)
         error_set(error, "%s", buffer_text(&faults));
     if (devices)
         ibv_free_device_list(devices);
     buffer_clear(&faults);
     buffer_clear(&warnings);
-    return state;
+    return status;
 }

@@ -4,11 +4,10 @@
 #define TRANSPORT_RDMA_DEVICES_H
 
 #include "common/error.h"
-
-enum rdma_devices_state { DEVICES_USABLE, DEVICES_UNUSABLE, DEVICES_PROVIDER_DID_NOT_LOAD };
+#include "transport/rdma_status.h"
 
 /* Loads the providers and opens every device, as an MPI library would. */
-enum rdma_devices_state rdma_devices_survey(struct error *error);
+enum rdma_status rdma_devices_survey(struct error *error);
 
 /* Explains why a file in /dev/infiniband cannot be used, or returns 0 if it can. */
 int rdma_devices_check_file(const char *name, struct error *error);

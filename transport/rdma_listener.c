@@ -157,6 +157,7 @@ static void serve(struct listener *listener, uint32_t port)
 {
     listener->launcher = loop_on_readable(STDIN_FILENO, on_launcher_readable, listener);
     listener->closing = loop_timer(quit, NULL);
+    puts("carrying the links");
     dprintf(STDIN_FILENO, "%u\n", port);
     loop_run();
     for (struct connection *next = LIST_FIRST(&listener->connections); next;) {
@@ -172,6 +173,7 @@ int rdma_listener_run(const char *name, uint32_t expected, struct error *error)
 {
     struct listener listener = {
         .name = name, .expected = expected, .events = {.handle = on_event, .context = &listener}};
+    puts("starting to listen");
     if (rdma_events_open(&listener.events, error) < 0)
         return -1;
     /* iWARP shares its ports with TCP, so the one that is picked may turn out to be taken. */

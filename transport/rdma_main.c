@@ -1,8 +1,8 @@
 /* minirun-rdma joins RDMA connections to local byte streams, and knows nothing of what they carry.
  *
  * It is a program of its own because verbs libraries fail to load, crash and block for minutes.
- * Whoever starts it enforces the deadlines. When it fails by itself, its last line on stderr is
- * the reason. docs/rdma.md has the whole picture. */
+ * Whoever starts it enforces the deadlines. Its last line on stdout says what it was doing, and
+ * when it fails by itself, its last line on stderr says why. docs/rdma.md has the whole picture. */
 #include "common/spawn.h"
 #include "common/text.h"
 #include "transport/rdma_caller.h"
@@ -10,11 +10,8 @@
 #include "transport/rdma_listener.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 
-enum { EXIT_PROVIDER_DID_NOT_LOAD = 2 };
-
-static int run(int argc, char **argv, struct error *error)
+static enum rdma_status run(int argc, char **argv, struct error *error)
 {
     uint32_t number = 0;
     const bool probes = argc == 2 && text_equal(argv[1], "probe");
@@ -25,26 +22,27 @@ static int run(int argc, char **argv, struct error *error)
     if (!probes && !listens && !connects) {
         error_set(error, "usage: minirun-rdma probe | listen NAME CONNECTIONS | "
                          "connect PORT ADDRESS...");
-        return EXIT_FAILURE;
+        return RDMA_STATUS_UNUSABLE;
     }
 
     spawn_raise_limit(RLIMIT_MEMLOCK);
     spawn_raise_limit(RLIMIT_NOFILE);
-    const enum rdma_devices_state state = rdma_devices_survey(error);
-    if (state != DEVICES_USABLE)
-        return state == DEVICES_PROVIDER_DID_NOT_LOAD ? EXIT_PROVIDER_DID_NOT_LOAD : EXIT_FAILURE;
+    const enum rdma_status status = rdma_devices_survey(error);
+    if (status != RDMA_STATUS_FINE)
+        return status;
     if (listens && rdma_listener_run(argv[2], number, error) < 0)
-        return EXIT_FAILURE;
+        return RDMA_STATUS_UNUSABLE;
     if (connects && rdma_caller_run(number, argv + 3, (size_t)argc - 3, error) < 0)
-        return EXIT_FAILURE;
-    return EXIT_SUCCESS;
+        return RDMA_STATUS_UNUSABLE;
+    return RDMA_STATUS_FINE;
 }
 
 int main(int argc, char **argv)
 {
+    setvbuf(stdout, NULL, _IOLBF, 0);
     struct error error = {""};
-    const int status = run(argc, argv, &error);
-    if (status != EXIT_SUCCESS)
+    const enum rdma_status status = run(argc, argv, &error);
+    if (status != RDMA_STATUS_FINE)
         fprintf(stderr, "%s\n", error.text);
-    return status;
+    return (int)status;
 }
