@@ -1,6 +1,7 @@
 /* The keeper's conversation with the launcher. */
 #include "daemon/keeper_home.h"
 
+#include "common/environment.h"
 #include "common/file.h"
 #include "common/text.h"
 #include "transport/address.h"
@@ -24,13 +25,14 @@ static void greet(void)
     file_write_all(STDOUT_FILENO, BULLETIN_STDOUT_MARK, strlen(BULLETIN_STDOUT_MARK));
 }
 
-/* All keepers of a Slurm step read the same orders. */
+/* All keepers of a Slurm step read the same orders, and share one stderr. */
 static bool find_own_node(struct orders *orders)
 {
-    uint32_t position = 0;
-    return text_to_number(getenv("SLURM_NODEID"), UINT32_MAX, &position) &&
-           position < orders->step_nodes.count &&
-           text_to_number(orders->step_nodes.items[position], UINT32_MAX, &orders->node);
+    const char *name = getenv("SLURMD_NODENAME");
+    if (!name)
+        return false;
+    fprintf(stderr, BULLETIN_SLURM_NODE "%s\n", name);
+    return text_to_number(environment_get(&orders->step_nodes, name), UINT32_MAX, &orders->node);
 }
 
 int home_read_orders(struct orders *orders, bool in_environment)

@@ -10,6 +10,9 @@
 /* On stdout, once: what follows is ours, and whatever came before is a login script's. */
 #define BULLETIN_STDOUT_MARK "\n#minirun-link\n"
 
+/* Under Slurm, followed by the node's name: whose lines these are. */
+#define BULLETIN_SLURM_NODE "#minirun-node "
+
 /* A keeper without stderr connects to the launcher's TCP port and sends a `struct hello` with
  * this magic and its report token as the key, then the same lines. */
 #define BULLETIN_MAGIC "minirep"

@@ -20,7 +20,7 @@ enum order_flag {
     ORDER_TRACE = 1 << 3,
     ORDER_ANY_DIRECTORY = 1 << 4,   /* use the private directory if the job's is missing */
     ORDER_FILES_FOLLOW = 1 << 5,    /* the daemon and its libraries come next on stdin */
-    ORDER_NODE_FROM_SLURM = 1 << 6, /* the node is the SLURM_NODEID'th of `step_nodes` */
+    ORDER_NODE_FROM_SLURM = 1 << 6, /* `step_nodes` has SLURMD_NODENAME=node */
     ORDER_REPORT_BY_TCP = 1 << 7,   /* the keeper's stderr does not lead to the launcher */
     ORDER_PROBE_VERBS = 1 << 8,
 };
