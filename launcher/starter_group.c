@@ -1,0 +1,180 @@
+/* One helper process that starts a whole group of keepers. */
+#include "launcher/starter_group.h"
+
+#include "common/file.h"
+#include "common/memory.h"
+#include "common/text.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+enum { READ_SIZE = 16 * 1024, MOST_COMPLAINTS = 1024 * 1024 };
+
+void group_init(struct group *group, const struct group_handlers *handlers,
+                struct node *const *nodes, size_t count)
+{
+    *group = (struct group){.handlers = handlers,
+                            .job = nodes[0]->job,
+                            .nodes = memory_new(count, sizeof(struct node *)),
+                            .count = count,
+                            .awaited = count,
+                            .stage = nodes[0]->starter->name};
+    for (size_t i = 0; i < count; i++) {
+        group->nodes[i] = nodes[i];
+        nodes[i]->starter_data = group;
+    }
+}
+
+static void write_input(void *context)
+{
+    struct group *group = context;
+    struct buffer *input = &group->input;
+    if (input->length == 0)
+        group->handlers->feed(group, input);
+    const ssize_t sent = send(group->fd, input->bytes, input->length, MSG_NOSIGNAL | MSG_DONTWAIT);
+    if (sent > 0) {
+        buffer_drop(input, (size_t)sent);
+    } else if (sent == 0 || errno != EAGAIN) {
+        shutdown(group->fd, SHUT_WR);
+        loop_stop(group->writable);
+    }
+}
+
+/* Returns whether there may be more. */
+static bool read_output(struct group *group)
+{
+    char *space = buffer_reserve(&group->output, READ_SIZE);
+    const ssize_t got = recv(group->fd, space, READ_SIZE, MSG_DONTWAIT);
+    if (got > 0) {
+        buffer_commit(&group->output, (size_t)got);
+        group->handlers->hear(group, &group->output);
+    } else if (got == 0 || errno != EAGAIN) {
+        loop_stop(group->readable);
+    }
+    return got > 0;
+}
+
+static void on_readable(void *group)
+{
+    read_output(group);
+}
+
+static void close_streams(struct group *group)
+{
+    if (group->errors_fd >= 0 && lseek(group->errors_fd, 0, SEEK_SET) == 0)
+        file_read_to_end(group->errors_fd, MOST_COMPLAINTS, &group->complaints);
+    loop_destroy(&group->readable);
+    loop_destroy(&group->writable);
+    file_close(&group->fd);
+    file_close(&group->errors_fd);
+    buffer_clear(&group->input);
+    buffer_clear(&group->output);
+}
+
+static void end(struct group *group, const char *how)
+{
+    close_streams(group);
+    struct finding *finding = finding_create(group->stage, "starter-failed", group->program,
+                                             "%s %s", group->program, how);
+    finding_quote(finding, buffer_text(&group->complaints));
+    buffer_clear(&group->complaints);
+    group->handlers->ended(group, finding);
+}
+
+static void on_helper_end(void *context, int wait_status)
+{
+    struct group *group = context;
+    group->pid = 0;
+    while (read_output(group))
+        continue;
+    char *how = spawn_describe_end(wait_status);
+    end(group, how);
+    free(how);
+}
+
+static int start_helper(struct group *group, struct spawn helper)
+{
+    int sockets[2] = {-1, -1};
+    struct spawn_failure failure = {0};
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets) < 0)
+        return errno;
+    group->fd = sockets[0];
+    if (!group->handlers->hears_stderr)
+        group->errors_fd = memfd_create("minirun", MFD_CLOEXEC);
+    helper.descriptors[STDIN_FILENO] = helper.descriptors[STDOUT_FILENO] = sockets[1];
+    helper.descriptors[STDERR_FILENO] =
+        group->handlers->hears_stderr ? sockets[1] : group->errors_fd;
+    helper.descriptor_count = 3;
+    const pid_t pid = spawn_start(&helper, &failure);
+    close(sockets[1]);
+    group->pid = pid < 0 ? 0 : pid;
+    return failure.code;
+}
+
+void group_run(struct group *group, const struct list *argv, const struct list *environment)
+{
+    text_replace(&group->program, text_copy(text_base_name(argv->items[0])));
+    group->fd = group->errors_fd = -1;
+    char *path = spawn_find_program(argv->items[0], environment, "/");
+    const struct spawn helper = {.path = path,
+                                 .argv = argv->items,
+                                 .environment = environment->items,
+                                 .new_session = true, /* Ctrl-C is for the launcher to act on */
+                                 .outlives_parent = group->handlers->needs_last_words};
+    const int cause = path ? start_helper(group, helper) : ENOENT;
+    if (cause == 0) {
+        group->readable = loop_on_readable(group->fd, on_readable, group);
+        group->writable = loop_on_writable(group->fd, write_input, group);
+        loop_on_child(group->pid, on_helper_end, group);
+    } else {
+        char *how = path ? text_format("cannot be run: %s: %s", path, strerror(cause))
+                         : text_copy("was not found on the PATH");
+        end(group, how);
+        free(how);
+    }
+    free(path);
+}
+
+void group_feed(struct group *group)
+{
+    if (group->pid)
+        loop_start(group->writable);
+}
+
+bool group_awaits(const struct group *group, const struct node *node)
+{
+    return node->starter_data == group;
+}
+
+void group_release(struct group *group, struct node *node, struct finding *reason)
+{
+    if (!group_awaits(group, node)) {
+        finding_destroy(reason);
+        return;
+    }
+    node->starter_data = NULL;
+    group->awaited--;
+    node_keeper_gone(node, reason);
+}
+
+void group_release_all(struct group *group, struct finding *reason)
+{
+    for (size_t i = 0; i < group->count; i++)
+        group_release(group, group->nodes[i], finding_copy(reason));
+    finding_destroy(reason);
+}
+
+void group_abandon(struct node *node)
+{
+    struct group *group = node->starter_data;
+    if (!group)
+        return;
+    group_release(group, node, NULL);
+    if (group->awaited == 0 && group->pid)
+        kill(group->pid, group->handlers->needs_last_words ? SIGTERM : SIGKILL);
+}

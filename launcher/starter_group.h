@@ -1,0 +1,57 @@
+/* What the starters for batch systems share: one helper process on the launch host, such as srun,
+ * that starts a whole group of keepers and tells of them. A group lives as long as the job. */
+#ifndef LAUNCHER_STARTER_GROUP_H
+#define LAUNCHER_STARTER_GROUP_H
+
+#include "launcher/starter.h"
+
+struct group;
+
+struct group_handlers {
+    /* Adds the next piece of the helper's input. Adding nothing ends it. */
+    void (*feed)(struct group *group, struct buffer *input);
+    /* Removes from `output` as much as it can use. */
+    void (*hear)(struct group *group, struct buffer *output);
+    /* The helper has ended, and all its output has been heard. Takes over `how`. */
+    void (*ended)(struct group *group, struct finding *how);
+    /* Its stderr is heard too, as part of its output. Otherwise it goes to `complaints`. */
+    bool hears_stderr;
+    /* It gets SIGTERM rather than SIGKILL, and survives the launcher, to clean up. */
+    bool needs_last_words;
+};
+
+struct group {
+    const struct group_handlers *handlers;
+    struct job *job;
+    struct node **nodes;
+    size_t count;
+    struct buffer complaints; /* the helper's own last words */
+
+    size_t awaited;
+    const char *stage;
+    char *program;
+    pid_t pid; /* 0 unless the helper is running */
+    int fd;    /* its stdin and stdout */
+    int errors_fd;
+    struct buffer input;
+    struct buffer output;
+    struct watch *readable;
+    struct watch *writable;
+};
+
+/* A starter may put the group first in a struct of its own. */
+void group_init(struct group *group, const struct group_handlers *handlers,
+                struct node *const *nodes, size_t count);
+/* Starts the helper, or a new one after the last has ended. */
+void group_run(struct group *group, const struct list *argv, const struct list *environment);
+/* Begins to ask `feed` for the helper's input. */
+void group_feed(struct group *group);
+
+bool group_awaits(const struct group *group, const struct node *node);
+/* Calls node_keeper_gone, unless that has been done. Takes over `reason`. */
+void group_release(struct group *group, struct node *node, struct finding *reason);
+void group_release_all(struct group *group, struct finding *reason);
+/* Serves as a starter's `abandon`. The helper is ended once no node needs it. */
+void group_abandon(struct node *node);
+
+#endif
