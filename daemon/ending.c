@@ -33,7 +33,6 @@ void ending_advance(struct daemon *daemon)
     }
     if (ending.phase == PHASE_DRAINING && output_is_closed() && output_is_sent()) {
         ending.phase = PHASE_DONE;
-        postmortem_report_dlopen_logs(daemon);
         leftovers_remove_directories(&daemon->orders);
         link_send(daemon->link, MESSAGE_DONE, NULL);
     }
@@ -53,6 +52,7 @@ void ending_finish(struct daemon *daemon)
     ending.phase = PHASE_LINGERING;
     ending.linger = loop_timer(on_lingered, daemon);
     loop_start_after(ending.linger, LINGER);
+    postmortem_read_dlopen_logs(daemon);
     ending_advance(daemon);
 }
 

@@ -6,6 +6,7 @@
 #include "diagnose/inquiry.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <sys/wait.h>
 
 static struct finding *inquire(const struct daemon_end *end, const struct list *environment)
@@ -20,23 +21,42 @@ static struct finding *inquire(const struct daemon_end *end, const struct list *
                               .stderr_tail = buffer_text(&end->output)};
     list_adopt(&inquiry.argv, file_beside_self("minirund"));
     struct verdict verdict = inquiry_run(&inquiry);
-    struct finding *findings = verdict.findings;
-    verdict.findings = NULL;
+    struct finding *findings = finding_copy(verdict.findings);
     for (struct finding *finding = findings; finding; finding = finding->next) {
         finding->status = STATUS_OWN_FAILURE;
+        text_replace(&finding->stage, text_copy("daemon"));
         text_replace(&finding->message,
                      text_format("minirun's daemon cannot start: %s", finding->message));
     }
+    if (findings && end->output.length)
+        finding_quote(findings, buffer_text(&end->output));
     verdict_clear(&verdict);
     list_clear(&inquiry.argv);
     free(directory);
     return findings;
 }
 
-struct finding *explain_daemon_end(const struct daemon_end *end, const struct orders *orders,
-                                   const struct list *environment)
+static struct finding *describe(const struct daemon_end *end)
 {
-    (void)orders;
+    struct finding *finding = NULL;
+    if (end->exec_errno) {
+        finding = finding_create("daemon", "daemon-failed", "minirund",
+                                 "minirun's daemon cannot start: %s", strerror(end->exec_errno));
+    } else if (WIFSIGNALED(end->wait_status)) {
+        finding = evidence_of_signal("daemon", "minirun's daemon", end->wait_status,
+                                     end->oom_kills_at_start);
+        text_replace(&finding->kind, text_copy("daemon-killed"));
+    } else {
+        finding =
+            finding_create("daemon", "daemon-failed", "minirund",
+                           "minirun's daemon exited with status %d", WEXITSTATUS(end->wait_status));
+    }
+    finding_quote(finding, buffer_text(&end->output));
+    return finding;
+}
+
+struct finding *explain_daemon_end(const struct daemon_end *end, const struct list *environment)
+{
     if (end->keeper_signal)
         return finding_create("daemon", "daemon-killed", "minirun-keeper",
                               "minirun's keeper was told to end by %s",
@@ -46,15 +66,7 @@ struct finding *explain_daemon_end(const struct daemon_end *end, const struct or
     if (end->abandoned || (end->exec_errno == 0 && end->wait_status == 0 && end->was_linked))
         return NULL;
     struct finding *finding = end->was_linked ? NULL : inquire(end, environment);
-    if (finding)
-        return finding;
-    char *how = spawn_describe_end(end->wait_status);
-    finding =
-        finding_create("daemon", WIFSIGNALED(end->wait_status) ? "daemon-killed" : "daemon-failed",
-                       "minirund", "minirun's daemon %s", how);
-    finding_quote(finding, buffer_text(&end->output));
-    free(how);
-    return finding;
+    return finding ? finding : describe(end);
 }
 
 struct finding *explain_dropped_variables(const struct finding *failure_with_them)
@@ -63,6 +75,7 @@ struct finding *explain_dropped_variables(const struct finding *failure_with_the
         "daemon", "loader-variables-dropped", "LD_LIBRARY_PATH",
         "minirun's daemon runs without the forwarded LD_LIBRARY_PATH; the ranks still get it");
     finding_detail(warning, "with it", "%s", failure_with_them->message);
+    finding_detail(warning, "try", "--daemon-env LD_LIBRARY_PATH=... to give the daemon its own");
     finding_quote(warning, failure_with_them->evidence);
     return finding_as_warning(warning);
 }

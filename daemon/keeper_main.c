@@ -29,7 +29,7 @@ static struct finding *retry_without_loader_variables(struct orders *orders,
     struct daemon_end end = watch_daemon(orders, &environment);
     if (end.was_linked || end.findings) {
         finding_destroy(failure);
-        failure = explain_daemon_end(&end, orders, &environment);
+        failure = explain_daemon_end(&end, &environment);
     }
     watch_clear(&end);
     list_clear(&environment);
@@ -40,7 +40,7 @@ static struct finding *run_daemon(struct orders *orders, const struct list *node
 {
     struct list environment = setup_daemon_environment(orders, &orders->environment);
     struct daemon_end end = watch_daemon(orders, &environment);
-    struct finding *failure = explain_daemon_end(&end, orders, &environment);
+    struct finding *failure = explain_daemon_end(&end, &environment);
     if (failure && !end.was_linked && !end.findings && !end.keeper_signal &&
         setup_changes_loader(orders, node_environment))
         failure = retry_without_loader_variables(orders, node_environment, failure);

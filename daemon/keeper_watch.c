@@ -177,6 +177,7 @@ struct daemon_end watch_daemon(const struct orders *orders, const struct list *e
     struct daemon_end end = {0};
     const pid_t daemon = start_daemon(orders, environment, watched, &end.exec_errno);
     if (daemon > 0) {
+        end.oom_kills_at_start = evidence_oom_kills();
         send_orders(watched[WATCH_SOCKET].fd, orders);
         wait_for_daemon(daemon, watched, &end);
     }

@@ -2,6 +2,7 @@
 #ifndef DAEMON_KEEPER_WATCH_H
 #define DAEMON_KEEPER_WATCH_H
 
+#include "diagnose/evidence.h"
 #include "transport/orders.h"
 
 struct daemon_end {
@@ -11,7 +12,8 @@ struct daemon_end {
     bool abandoned;           /* the launcher went away first */
     int keeper_signal;        /* the keeper was told to end, by this signal */
     struct finding *findings; /* the daemon's own last words */
-    struct buffer output;     /* the end of what it printed */
+    struct oom_kills oom_kills_at_start;
+    struct buffer output; /* the end of what it printed */
 };
 
 /* From here on, a signal cannot end the keeper before it has cleaned up. */

@@ -3,6 +3,7 @@
 
 #include "common/file.h"
 #include "daemon/ending.h"
+#include "daemon/postmortem.h"
 #include "daemon/ranks.h"
 
 #include <errno.h>
@@ -86,9 +87,12 @@ void output_prepare(const struct local_world *local)
 static void offer(struct rank_output *stream, size_t length)
 {
     const struct buffer *held = &stream->source.held;
-    if (stream->stream == STREAM_STDERR)
-        buffer_add_tail(&stream->rank->stderr_tail, held->bytes + held->length - length, length,
-                        STDERR_TAIL);
+    if (stream->stream == STREAM_STDERR) {
+        const char *news = held->bytes + held->length - length;
+        if (stream->rank->stderr_tail.length < STDERR_TAIL)
+            postmortem_hear_first_words(stream->rank, news);
+        buffer_add_tail(&stream->rank->stderr_tail, news, length, STDERR_TAIL);
+    }
     merge_offer(&stream->source, length);
     read_while_there_is_room(stream);
 }

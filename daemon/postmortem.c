@@ -7,9 +7,9 @@
 #include "daemon/cargo.h"
 #include "daemon/ending.h"
 #include "daemon/rank_environment.h"
+#include "diagnose/evidence.h"
 #include "diagnose/inquiry.h"
 
-#include <ctype.h>
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -32,41 +32,25 @@ static struct {
     struct failure failures[MOST_INQUIRIES];
     size_t count;
     size_t unanswered;
-    char *oom_kills_at_start;
+    struct oom_kills oom_kills_at_start;
+    struct capture dlopen_logs;
+    struct list ignored_preloads;
 } postmortem;
-
-static char *count_oom_kills(void)
-{
-    return file_field("/proc/vmstat", "oom_kill");
-}
 
 void postmortem_prepare(void)
 {
-    text_replace(&postmortem.oom_kills_at_start, count_oom_kills());
+    postmortem.oom_kills_at_start = evidence_oom_kills();
 }
 
-static struct finding *describe_signal(const struct rank *rank, const char *program)
+/* A NUL would hide what follows it. Allocated. */
+static char *last_words(const struct rank *rank)
 {
-    const int number = WTERMSIG(rank->wait_status);
-    char *how = spawn_describe_end(rank->wait_status);
-    char *oom_kills = count_oom_kills();
-    struct finding *finding = NULL;
-    if (number == SIGKILL && !text_equal(oom_kills, postmortem.oom_kills_at_start)) {
-        finding = finding_create("run", "out-of-memory", program,
-                                 "%s was killed by the kernel: out of memory", program);
-        finding_detail(finding, "because",
-                       "it died of SIGKILL, and the kernel's oom_kill count rose during the job");
-    } else {
-        finding = finding_create("run", "signal", spawn_signal_name(number), "%s %s", program, how);
-    }
-    if (number == SIGILL) {
-        char *model = file_field("/proc/cpuinfo", "model name");
-        finding_detail(finding, "CPU there", "%s", model);
-        free(model);
-    }
-    free(oom_kills);
-    free(how);
-    return finding;
+    const struct buffer *tail = &rank->stderr_tail;
+    char *text = text_copy_part(buffer_text(tail), tail->length);
+    for (size_t i = 0; i < tail->length; i++)
+        if (text[i] == '\0')
+            text[i] = ' ';
+    return text;
 }
 
 static struct finding *describe_spawn_failure(const struct rank *rank, const char *program)
@@ -79,8 +63,10 @@ static struct finding *describe_spawn_failure(const struct rank *rank, const cha
         return finding_create("daemon", "cannot-start", program, "cannot start a process: %s",
                               cause);
     case SPAWN_STEP_DIRECTORY:
-        return finding_create("daemon", "working-directory", directory,
-                              "cannot enter the working directory %s: %s", directory, cause);
+        finding = finding_create("daemon", "working-directory", directory,
+                                 "cannot enter the working directory %s: %s", directory, cause);
+        finding_detail(finding, "try", "create or mount it there, or name another with -wdir");
+        break;
     case SPAWN_STEP_BIND:
         return finding_create("daemon", "cannot-bind", rank->cpus, "cannot bind to CPUs %s: %s",
                               rank->cpus, cause);
@@ -101,7 +87,8 @@ static struct finding *describe(const struct rank *rank)
         return describe_spawn_failure(rank, program);
     struct finding *finding = NULL;
     if (WIFSIGNALED(rank->wait_status))
-        finding = describe_signal(rank, program);
+        finding =
+            evidence_of_signal("run", program, rank->wait_status, postmortem.oom_kills_at_start);
     else if (rank->wait_status == 0)
         finding = finding_create("run", "no-finalize", program,
                                  "%s exited with status 0 without calling MPI_Finalize", program);
@@ -109,83 +96,100 @@ static struct finding *describe(const struct rank *rank)
         finding = finding_create("run", "exit", program, "%s exited with status %d", program,
                                  WEXITSTATUS(rank->wait_status));
     finding->status = rank->wait_status ? spawn_exit_status(rank->wait_status) : 1;
-    finding_quote(finding, buffer_text(&rank->stderr_tail));
+    /* A shell passes its child's signal on as 128 + n. */
+    if (WIFEXITED(rank->wait_status) && inquiry_is_crash(finding->status))
+        finding_detail(finding, "meaning", "in a shell, that a command was killed by %s",
+                       spawn_signal_name(finding->status - STATUS_SIGNAL_BASE));
     return finding;
 }
 
-/* A cause replaces a bare exit status, but a crash is worth telling along with its cause. */
-static void send_diagnosis(const struct rank *rank, const struct verdict *inquired)
+/* A failure to load takes the place of the bare ending. Anything else is told after it. */
+static struct finding *conclude(const struct rank *rank, const struct failure *failure)
 {
-    struct verdict verdict = *inquired;
-    verdict.findings = NULL;
-    if (!inquired->findings || WIFSIGNALED(rank->wait_status))
-        verdict.findings = describe(rank);
-    finding_append(&verdict.findings, finding_copy(inquired->findings));
+    struct finding *findings = failure ? finding_copy(failure->verdict.findings) : NULL;
+    struct finding *ending = describe(rank);
+    if (failure && WIFSIGNALED(failure->capture.wait_status))
+        finding_detail(ending, "note",
+                       "the look at its libraries did not finish; a file system may hang there");
+    struct finding *cause = findings;
+    while (cause && (!cause->status || text_equal(cause->kind, INQUIRY_UNVERSIONED)))
+        cause = cause->next;
+    char *words = last_words(rank);
+    if (*words)
+        finding_quote(cause ? cause : ending, words);
+    free(words);
+    if (!cause) {
+        ending->next = findings;
+        return ending;
+    }
+    if (!rank->spawn_failure.code && cause->status != STATUS_CANNOT_LOAD &&
+        cause->status != STATUS_CANNOT_EXECUTE)
+        finding_detail(cause, "then", "%s", ending->message);
+    finding_destroy(ending);
+    return findings;
+}
+
+/* `failure` is NULL if there was no inquiry. */
+static void send_diagnosis(const struct rank *rank, const struct failure *failure)
+{
+    struct verdict verdict = failure ? failure->verdict : (struct verdict){0};
+    verdict.findings = conclude(rank, failure);
     struct buffer body = daemon_about_rank(rank);
     verdict_pack(&body, &verdict);
     link_send(rank->local->daemon->link, MESSAGE_DIAGNOSIS, &body);
     finding_destroy(verdict.findings);
 }
 
+/* Asks about the app's program, in the ranks' environment and directory. */
+static bool start_inquiry(struct capture *capture, struct inquiry inquiry,
+                          const struct local_world *local, const struct app *app)
+{
+    inquiry.directory = cargo_working_directory(local, app);
+    inquiry.environment = rank_environment_base(local, app);
+    inquiry.argv = cargo_argv(local, app);
+    const bool started = inquiry_start(capture, &inquiry) == 0;
+    postmortem.unanswered += started;
+    list_clear(&inquiry.environment);
+    list_clear(&inquiry.argv);
+    return started;
+}
+
 static void on_inquiry_ended(void *context, int wait_status)
 {
     struct failure *failure = context;
-    capture_collect(&failure->capture, wait_status);
-    struct unpack in = unpack_buffer(&failure->capture.output);
-    failure->verdict = verdict_unpack(&in);
+    failure->verdict = inquiry_finish(&failure->capture, wait_status);
     failure->answered = true;
-    capture_clear(&failure->capture);
     for (size_t i = 0; i < failure->waiting_count; i++)
-        send_diagnosis(failure->waiting[i], &failure->verdict);
+        send_diagnosis(failure->waiting[i], failure);
     postmortem.unanswered--;
     ending_advance(failure->waiting[0]->local->daemon);
 }
 
-static void start_inquiry(struct failure *failure, const struct rank *rank)
+/* NULL if there have been too many different failures to examine another. */
+static struct failure *find_failure(const struct rank *rank, const char *words)
 {
-    struct inquiry inquiry = {.purpose = INQUIRY_FAILURE,
-                              .stage = "program",
-                              .directory = cargo_working_directory(rank->local, rank->app),
-                              .exec_errno = rank->spawn_failure.code,
-                              .wait_status = rank->wait_status,
-                              .stderr_tail = buffer_text(&rank->stderr_tail)};
-    inquiry.environment = rank_environment_base(rank->local, rank->app);
-    inquiry.argv = cargo_argv(rank->local, rank->app);
-    failure->answered = inquiry_start(&failure->capture, &inquiry) < 0;
-    if (!failure->answered) {
-        postmortem.unanswered++;
-        loop_on_child(failure->capture.pid, on_inquiry_ended, failure);
-    }
-    list_clear(&inquiry.environment);
-    list_clear(&inquiry.argv);
-}
-
-/* Without its digits, which are mostly process ids, addresses and ranks. */
-static char *summarise_symptoms(const struct rank *rank)
-{
-    struct buffer symptoms = {0};
-    buffer_format(&symptoms, "%d %d ", rank->wait_status, rank->spawn_failure.code);
-    for (const char *at = buffer_text(&rank->stderr_tail); *at; at++)
-        if (!isxdigit((unsigned char)*at))
-            buffer_add(&symptoms, at, 1);
-    return buffer_take(&symptoms);
-}
-
-static struct failure *find_failure(const struct rank *rank)
-{
-    char *symptoms = summarise_symptoms(rank);
+    char *symptoms = evidence_gist(words);
+    text_replace(&symptoms,
+                 text_format("%d %d %s", rank->wait_status, rank->spawn_failure.code, symptoms));
     struct failure *failure = postmortem.failures;
-    while (failure < postmortem.failures + postmortem.count &&
-           (failure->app != rank->app || !text_equal(failure->symptoms, symptoms)))
+    struct failure *const end = failure + postmortem.count;
+    while (failure < end && (failure->app != rank->app || !text_equal(failure->symptoms, symptoms)))
         failure++;
-    if (failure == postmortem.failures + MOST_INQUIRIES) {
-        failure = NULL;
-    } else if (failure == postmortem.failures + postmortem.count) {
-        postmortem.count++;
-        *failure = (struct failure){.app = rank->app, .symptoms = text_copy(symptoms)};
-        start_inquiry(failure, rank);
+    if (failure < end || postmortem.count == MOST_INQUIRIES) {
+        free(symptoms);
+        return failure < end ? failure : NULL;
     }
-    free(symptoms);
+    postmortem.count++;
+    *failure = (struct failure){.app = rank->app, .symptoms = symptoms};
+    const struct inquiry inquiry = {.purpose = INQUIRY_FAILURE,
+                                    .stage = "program",
+                                    .exec_errno = rank->spawn_failure.code,
+                                    .wait_status = rank->wait_status,
+                                    .stderr_tail = words};
+    if (start_inquiry(&failure->capture, inquiry, rank->local, rank->app))
+        loop_on_child(failure->capture.pid, on_inquiry_ended, failure);
+    else
+        failure->answered = true;
     return failure;
 }
 
@@ -194,9 +198,11 @@ void postmortem_examine(struct rank *rank)
     const bool could_be_loading =
         rank->wait_status != 0 &&
         (!rank->spawn_failure.code || rank->spawn_failure.step == SPAWN_STEP_EXEC);
-    struct failure *failure = could_be_loading ? find_failure(rank) : NULL;
+    char *words = last_words(rank);
+    struct failure *failure = could_be_loading ? find_failure(rank, words) : NULL;
+    free(words);
     if (!failure || failure->answered) {
-        send_diagnosis(rank, failure ? &failure->verdict : &(struct verdict){0});
+        send_diagnosis(rank, failure);
         return;
     }
     failure->waiting = memory_grow(failure->waiting, failure->waiting_count, sizeof(struct rank *));
@@ -208,17 +214,30 @@ bool postmortem_is_idle(void)
     return postmortem.unanswered == 0;
 }
 
-void postmortem_report_dlopen_logs(struct daemon *daemon)
+void postmortem_hear_first_words(const struct rank *rank, const char *words)
 {
-    if (daemon->world_count == 0 || !(daemon->worlds[0]->start.flags & START_DEBUG_DLOPEN))
-        return;
-    struct inquiry inquiry = {.purpose = INQUIRY_DLOPEN_LOGS,
-                              .stage = "plugin",
-                              .environment = daemon->orders.environment,
-                              .directory = daemon->orders.directory};
-    file_glob(daemon->orders.private_directory, DLOPEN_LOG_NAME ".*", &inquiry.objects);
-    struct verdict verdict = inquiry_run(&inquiry);
+    struct finding *warnings = inquiry_ignored_preloads(words, &postmortem.ignored_preloads);
+    if (warnings)
+        daemon_report(rank->local->daemon, warnings);
+}
+
+static void on_dlopen_logs_read(void *daemon, int wait_status)
+{
+    struct verdict verdict = inquiry_finish(&postmortem.dlopen_logs, wait_status);
     daemon_report(daemon, finding_copy(verdict.findings));
     verdict_clear(&verdict);
+    postmortem.unanswered--;
+    ending_advance(daemon);
+}
+
+void postmortem_read_dlopen_logs(struct daemon *daemon)
+{
+    const struct local_world *local = daemon->world_count ? daemon->worlds[0] : NULL;
+    if (!local || !local->rank_count || !(local->start.flags & START_DEBUG_DLOPEN))
+        return;
+    struct inquiry inquiry = {.purpose = INQUIRY_DLOPEN_LOGS, .stage = "plugin"};
+    file_glob(daemon->orders.private_directory, DLOPEN_LOG_NAME ".*", &inquiry.objects);
+    if (start_inquiry(&postmortem.dlopen_logs, inquiry, local, local->ranks[0].app))
+        loop_on_child(postmortem.dlopen_logs.pid, on_dlopen_logs_read, daemon);
     list_clear(&inquiry.objects);
 }

@@ -10,7 +10,9 @@ void postmortem_prepare(void);
 /* Sends one MESSAGE_DIAGNOSIS for the rank, now or later. */
 void postmortem_examine(struct rank *rank);
 bool postmortem_is_idle(void);
-/* For --debug-dlopen. */
-void postmortem_report_dlopen_logs(struct daemon *daemon);
+/* Warns of what the loader only mentions as a rank starts. */
+void postmortem_hear_first_words(const struct rank *rank, const char *words);
+/* For --debug-dlopen, once the ranks have ended. */
+void postmortem_read_dlopen_logs(struct daemon *daemon);
 
 #endif

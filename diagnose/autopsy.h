@@ -4,6 +4,6 @@
 
 #include "diagnose/inquiry.h"
 
-void autopsy_perform(const struct inquiry *inquiry, struct verdict *verdict);
+void autopsy_perform(struct inquiry *inquiry, struct verdict *verdict);
 
 #endif

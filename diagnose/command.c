@@ -1,7 +1,7 @@
-/* Looking behind wrappers. No shell is imitated: every word that names a program is taken as one.
- */
+/* Looking behind wrappers. No shell is imitated: a word that names a program is taken as one. */
 #include "diagnose/command.h"
 
+#include "common/environment.h"
 #include "common/file.h"
 #include "common/text.h"
 #include "diagnose/elf.h"
@@ -15,107 +15,154 @@
 
 enum { LONGEST_SCRIPT = 64 * 1024, MOST_WORDS = 200 };
 
-static const struct trace *find_traced(const struct command *command, const char *path)
+static size_t weight_as_host(const struct trace *program)
 {
-    char *real_path = realpath(path, NULL);
-    const struct trace *found = NULL;
-    for (size_t i = 0; i < command->count && !found; i++)
-        if (command->programs[i].count &&
-            text_equal(command->programs[i].objects[0].path, real_path))
-            found = &command->programs[i];
-    free(real_path);
-    return found;
+    return exec_is_wrapper(program->objects[0].name) ? 0 : program->count;
 }
 
 static const struct trace *add_program(struct command *command, const struct inquiry *inquiry,
                                        const char *name, const char *path)
 {
-    const struct trace *known = find_traced(command, path);
-    if (known || command->count == COMMAND_MOST_PROGRAMS)
-        return known;
-    struct trace trace = trace_program(inquiry, name, path);
-    if (trace.count == 0 && command->count > 0) {
-        trace_clear(&trace);
+    char *real_path = realpath(path, NULL);
+    struct trace *program = command->programs;
+    struct trace *const end = program + command->count;
+    while (program < end && !(program->count && text_equal(program->objects[0].path, real_path)))
+        program++;
+    free(real_path);
+    if (program < end)
+        return program;
+    if (command->count == COMMAND_MOST_PROGRAMS)
         return NULL;
-    }
-    command->programs[command->count] = trace;
-    if (trace.count)
-        command->host = &command->programs[command->count];
-    return &command->programs[command->count++];
+    *program = trace_program(inquiry, name, path);
+    program->wrapper = command->count++ ? inquiry->argv.items[0] : NULL;
+    if (program->count &&
+        (!command->host || weight_as_host(program) >= weight_as_host(command->host)))
+        command->host = program;
+    return program;
 }
 
-/* Adds the words of a script that may be paths. "$(dirname $0)/app" becomes the file beside it. */
-static void add_script_words(const char *path, struct list *words)
+/* Takes "$HERE/app" to lie beside the script, as it mostly does. Allocated. */
+static char *guess_path(const char *word, const char *home)
 {
-    struct buffer script = {0};
+    const char *rest = strchr(word, '}') ? text_after(word, "}") : strchr(word, '/');
+    if (!rest || !strchr("$/", *word) || file_exists(word))
+        return text_copy(word);
+    char *beside = text_format("%s%s", home, rest);
+    if (!file_exists(beside))
+        text_replace(&beside, text_copy(word));
+    return beside;
+}
+
+static void follow_assignments(struct inquiry *inquiry, const char *text, const char *home)
+{
+    while ((text = text_after(text, "LD_LIBRARY_PATH="))) {
+        char *value = text_copy_part(text, strcspn(text, WHITE_SPACE ";"));
+        struct list elements = {0};
+        list_split(&elements, value, ":\"'");
+        for (size_t i = elements.count; i-- > 0;) {
+            char *directory = guess_path(elements.items[i], home);
+            if (!strpbrk(directory, "$`(){}"))
+                environment_prepend(&inquiry->environment, "LD_LIBRARY_PATH", directory);
+            free(directory);
+        }
+        list_clear(&elements);
+        free(value);
+    }
+}
+
+/* Adds the words of shell text that may name the program: paths, and what it execs. */
+static void read_shell_text(struct command *command, struct inquiry *inquiry, const char *text,
+                            const char *home, struct list *words)
+{
     struct list all = {0};
-    char *home = text_directory_name(path);
-    file_read(path, LONGEST_SCRIPT, &script);
-    list_split(&all, text_after(buffer_text(&script), "\n"), SHELL_SEPARATORS);
+    list_split(&all, text, SHELL_SEPARATORS);
     for (size_t i = 0; i < all.count; i++) {
         const char *word = all.items[i];
-        if (strchr(word, '/') && file_exists(word))
-            list_add_unique(words, word);
-        else if (strchr(word, '/') && strchr("$/", *word))
-            list_format(words, "%s%s", home,
-                        strchr(word, '}') ? text_after(word, "}") : strchr(word, '/'));
+        if (strchr(word, '/') || (i > 0 && text_equal(all.items[i - 1], "exec")))
+            list_adopt(words, guess_path(word, home));
+        command->may_change_path |= environment_matches(word, LOADER_VARIABLES " . source module");
     }
-    free(home);
+    command->may_divert_errors |= strstr(text, "2>") || strstr(text, "&>") || strstr(text, ">&");
+    follow_assignments(inquiry, text, home);
     list_clear(&all);
+}
+
+static void read_script(struct command *command, struct inquiry *inquiry, const char *path,
+                        struct list *words)
+{
+    struct buffer script = {0};
+    char *home = text_directory_name(path);
+    file_read(path, LONGEST_SCRIPT, &script);
+    read_shell_text(command, inquiry, buffer_text(&script), home, words);
     buffer_clear(&script);
+    free(home);
 }
 
 /* A script adds its interpreter and its own words to those that are still to be looked at. */
-static void follow_word(struct command *command, const struct inquiry *inquiry, const char *word,
-                        struct list *words)
+static void follow_file(struct command *command, struct inquiry *inquiry, const char *name,
+                        const char *path, struct list *words)
 {
-    char *path = spawn_find_program(word, &inquiry->environment, inquiry->directory);
-    if (!path)
-        return;
     struct list interpreter = {0};
     exec_interpreter(path, &interpreter);
     struct elf elf = elf_open(path);
+    bool is_shell_text = !elf.is_elf && elf.bytes.left && text_ends(path, ".sh");
     if (interpreter.count) {
-        add_program(command, inquiry, interpreter.items[0], interpreter.items[0]);
-        if (interpreter.count > 1)
-            list_add_unique(words, interpreter.items[interpreter.count - 1]);
-        add_script_words(path, words);
-    } else if (*elf.interpreter || command->count == 0) {
-        add_program(command, inquiry, word, path);
-    } else if (elf.is_elf && strstr(word, ".so")) {
-        list_add_unique(&command->objects, path);
-    } else if (text_ends(word, ".sh")) {
-        add_script_words(path, words);
+        const char *first = interpreter.items[0];
+        const char *last = interpreter.items[interpreter.count - 1];
+        const bool through_env = text_equal(text_base_name(first), "env");
+        add_program(command, inquiry, first, first);
+        if (through_env)
+            list_add(words, last);
+        is_shell_text = exec_is_wrapper(through_env ? last : first);
+    } else if (elf_is_program(&elf) || command->count == 0) {
+        add_program(command, inquiry, name, path);
     }
+    if (is_shell_text)
+        read_script(command, inquiry, path, words);
     elf_close(&elf);
     list_clear(&interpreter);
-    free(path);
 }
 
-void command_trace(struct command *command, const struct inquiry *inquiry, struct verdict *verdict)
+/* Another program's arguments are mere files, unless they are written as paths. */
+static void read_arguments(struct command *command, struct inquiry *inquiry, struct list *words)
+{
+    const bool is_wrapper = exec_is_wrapper(inquiry->argv.items[0]);
+    for (size_t i = 1; i < inquiry->argv.count; i++) {
+        const char *argument = inquiry->argv.items[i];
+        if (is_wrapper || strchr(argument, '/'))
+            list_add(words, argument);
+        else if (file_exists(argument))
+            list_adopt(&command->files, text_join_path(inquiry->directory, argument));
+        if (is_wrapper)
+            read_shell_text(command, inquiry, argument, inquiry->directory, words);
+    }
+}
+
+void command_trace(struct command *command, struct inquiry *inquiry, struct verdict *verdict)
 {
     *command = (struct command){0};
     struct list words = {0};
-    if (inquiry->argv.count) {
-        const char *name = inquiry->argv.items[0];
-        char *path = spawn_find_program(name, &inquiry->environment, inquiry->directory);
-        if (path && file_exists(path)) {
-            verdict_list(verdict, path, path);
-            list_add(&words, name);
+    if (inquiry->argv.count)
+        list_add(&words, inquiry->argv.items[0]);
+    /* One place stays free for a program that only the loader's complaint reveals. */
+    for (size_t i = 0;
+         i < words.count && i < MOST_WORDS && command->count + 1 < COMMAND_MOST_PROGRAMS; i++) {
+        char *path = spawn_find_program(words.items[i], &inquiry->environment, inquiry->directory);
+        if (path && file_exists(path) && !list_contains(&command->files, path)) {
+            list_add(&command->files, path);
+            follow_file(command, inquiry, words.items[i], path, &words);
+            if (i == 0) {
+                verdict_list(verdict, path, path);
+                read_arguments(command, inquiry, &words);
+            }
         }
         free(path);
     }
-    for (size_t i = 1; i < inquiry->argv.count && words.count; i++)
-        list_split(&words, inquiry->argv.items[i], SHELL_SEPARATORS);
-    /* One place stays free for a program that only the loader's complaint reveals. */
-    for (size_t i = 0;
-         i < words.count && i < MOST_WORDS && command->count + 1 < COMMAND_MOST_PROGRAMS; i++)
-        follow_word(command, inquiry, words.items[i], &words);
     list_clear(&words);
     for (size_t i = 0; i < command->count; i++)
         verdict_list_trace(verdict, &command->programs[i]);
     if (!command->host) {
-        command->stand_in = trace_program(inquiry, "a program", "/bin/sh");
+        command->stand_in = trace_program(inquiry, "the program", "/bin/sh");
         command->host = &command->stand_in;
     }
 }
@@ -124,7 +171,8 @@ const struct trace *command_program(struct command *command, const struct inquir
                                     const char *name)
 {
     char *path = spawn_find_program(name, &inquiry->environment, inquiry->directory);
-    const struct trace *trace = path ? add_program(command, inquiry, name, path) : NULL;
+    const struct trace *trace =
+        path && file_exists(path) ? add_program(command, inquiry, name, path) : NULL;
     free(path);
     /* A wrapper may have changed its directory or PATH first. */
     for (size_t i = 0; i < command->count && !trace; i++)
@@ -138,5 +186,5 @@ void command_clear(struct command *command)
     for (size_t i = 0; i < command->count; i++)
         trace_clear(&command->programs[i]);
     trace_clear(&command->stand_in);
-    list_clear(&command->objects);
+    list_clear(&command->files);
 }

@@ -5,21 +5,24 @@
 
 #include "diagnose/trace.h"
 
-enum { COMMAND_MOST_PROGRAMS = 5 };
+enum { COMMAND_MOST_PROGRAMS = 8 };
 
 struct command {
     /* The first is what the kernel loads: the program, or a script's interpreter. The rest are
      * only named, in the arguments or in a script, and need not have run. */
     struct trace programs[COMMAND_MOST_PROGRAMS];
     size_t count;
-    struct list objects; /* the shared objects that it names */
-    /* The likeliest opener of plug-ins: the last program, or failing that a stand-in. */
+    struct list files;      /* every file that it names, programs and scripts included */
+    bool may_change_path;   /* a wrapper may give the programs other loader variables */
+    bool may_divert_errors; /* or send their stderr elsewhere */
+    /* The likeliest opener of plug-ins, or failing any a stand-in. */
     const struct trace *host;
     struct trace stand_in;
 };
 
-/* Traces the programs, and lists them and their libraries in the verdict. */
-void command_trace(struct command *command, const struct inquiry *inquiry, struct verdict *verdict);
+/* Traces the programs, and lists them and their libraries in the verdict. Directories that a
+ * wrapper puts on LD_LIBRARY_PATH are added to the inquiry's. */
+void command_trace(struct command *command, struct inquiry *inquiry, struct verdict *verdict);
 /* The trace of the program whose argv[0] was `name`, or NULL if there is none such. */
 const struct trace *command_program(struct command *command, const struct inquiry *inquiry,
                                     const char *name);

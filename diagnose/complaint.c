@@ -3,11 +3,10 @@
 
 #include "common/memory.h"
 #include "common/text.h"
+#include "diagnose/exec.h"
 
 #include <stdlib.h>
 #include <string.h>
-
-#define QUOTES "'\"`\u2018\u2019"
 
 enum { MOST_FIELDS = 16 };
 
@@ -58,7 +57,7 @@ static char *file_name(char *text)
     text = text_trim(text);
     if (*text != '/' && !text_starts(text, "./") && strchr(text, ' '))
         text = strrchr(text, ' ') + 1;
-    return cut(text + strspn(text, QUOTES "(["), "'\"\xe2");
+    return cut(text + strspn(text, COMPLAINT_QUOTES "(["), "'\"\xe2");
 }
 
 static bool starts_with_any(const char *text, const char *const *prefixes)
@@ -141,6 +140,17 @@ static bool read_complaint(const struct fields *fields, int at, struct complaint
     return true;
 }
 
+/* A program may well say "file too short" or "undefined symbol" of its own input. */
+static bool is_about_code(const struct complaint *complaint)
+{
+    if (complaint->program && *complaint->program)
+        return true;
+    if (complaint->kind == COMPLAINT_SYMBOL)
+        return *complaint->detail &&
+               (strstr(complaint->user, ".so") || strstr(complaint->line, "\t("));
+    return complaint->kind != COMPLAINT_UNUSABLE || strstr(complaint->object, ".so");
+}
+
 void complaint_parse(struct complaint **chain, const char *text)
 {
     struct list lines = {0};
@@ -151,7 +161,8 @@ void complaint_parse(struct complaint **chain, const char *text)
         for (int at = 0; at < fields.count; at++) {
             struct complaint complaint = {.line = lines.items[i]};
             if (read_complaint(&fields, at, &complaint)) {
-                complaint_add(chain, complaint);
+                if (is_about_code(&complaint))
+                    complaint_add(chain, complaint);
                 break;
             }
         }
@@ -203,12 +214,9 @@ void complaint_destroy(struct complaint *chain)
 /* Any program may say "x: No such file or directory". Only these mean an exec by it. */
 static bool is_spoken_by_wrapper(const struct fields *fields)
 {
-    static const char *const wrappers[] = {"sh",      "bash",   "dash",  "ksh",     "zsh",
-                                           "env",     "nice",   "nohup", "timeout", "stdbuf",
-                                           "taskset", "setsid", NULL};
     const char *second = field(fields, 1);
-    return text_index(wrappers, text_base_name(field(fields, 0))) >= 0 ||
-           text_starts(second, "line ") || text_to_number(second, UINT32_MAX, &(uint32_t){0});
+    return exec_is_wrapper(field(fields, 0)) || text_starts(second, "line ") ||
+           text_to_number(second, UINT32_MAX, &(uint32_t){0});
 }
 
 static char *read_failed_command(char *line)
@@ -240,23 +248,4 @@ char *complaint_failed_command(const char *text)
     char *command = lines.count ? read_failed_command(lines.items[lines.count - 1]) : NULL;
     list_clear(&lines);
     return command;
-}
-
-void complaint_mentions(const char *text, struct list *loaded, struct list *others)
-{
-    static const char separators[] = WHITE_SPACE QUOTES ":;,=()[]<>";
-    while (*(text += strspn(text, separators))) {
-        char *word = text_copy_part(text, strcspn(text, separators));
-        text += strlen(word);
-        /* Frames look like "libx.so(name+0x1f)" or "libx.so+0x1f". */
-        const bool is_frame = *text == '(' || strstr(word, "+0x");
-        if (strstr(word, "+0x"))
-            *strstr(word, "+0x") = '\0';
-        if (text_ends(word, "."))
-            word[strlen(word) - 1] = '\0';
-        /* libltdl and Open MPI name a plug-in without its suffix. */
-        if (strstr(word, ".so") || strchr(word, '/') || text_starts(word, "mca_"))
-            list_add_unique(is_frame ? loaded : others, word);
-        free(word);
-    }
 }

@@ -5,6 +5,8 @@
 
 #include "common/list.h"
 
+#define COMPLAINT_QUOTES "'\"`\u2018\u2019"
+
 enum complaint_kind {
     COMPLAINT_MISSING,  /* `object` was not found */
     COMPLAINT_UNUSABLE, /* `object` was refused, and `detail` is why */
@@ -37,9 +39,5 @@ void complaint_destroy(struct complaint *chain);
 /* The command that a shell, `env` or the like could not execute, if `text` ends by saying so.
  * Allocated, or NULL. */
 char *complaint_failed_command(const char *text);
-
-/* Adds the words of `text` that may name shared objects: to `loaded` if they are frames of a
- * backtrace, and otherwise to `others`. */
-void complaint_mentions(const char *text, struct list *loaded, struct list *others);
 
 #endif

@@ -12,26 +12,42 @@
 #define ATTEMPT ";  dynamically loaded by "
 
 struct reader {
-    struct failed_dlopen **chain;
+    struct dlopen_log *log;
     struct failed_dlopen *attempt; /* NULL between attempts */
     bool is_mapped;
+    char *sought; /* a dependency that has not been found yet, or NULL */
 };
+
+static void destroy_attempts(struct failed_dlopen *chain)
+{
+    while (chain) {
+        struct failed_dlopen *next = chain->next;
+        free(chain->file);
+        free(chain->caller);
+        complaint_destroy(chain->complaint);
+        free(chain);
+        chain = next;
+    }
+}
 
 static void end_attempt(struct reader *reader, bool has_failed)
 {
-    struct failed_dlopen **end = reader->chain;
-    while (reader->attempt && *end && !text_equal((*end)->file, reader->attempt->file))
+    struct failed_dlopen *attempt = reader->attempt;
+    struct failed_dlopen **end = &reader->log->failures;
+    while (attempt && *end && !text_equal((*end)->file, attempt->file))
         end = &(*end)->next;
-    if (reader->attempt && has_failed && !*end)
-        *end = reader->attempt;
+    if (attempt && reader->sought && !attempt->complaint)
+        complaint_add(&attempt->complaint,
+                      (struct complaint){.kind = COMPLAINT_MISSING, .object = reader->sought});
+    if (has_failed && !*end)
+        *end = attempt;
     else
-        dlopen_log_destroy(reader->attempt);
-    reader->attempt = NULL;
-    reader->is_mapped = false;
+        destroy_attempts(attempt);
+    free(reader->sought);
+    *reader = (struct reader){.log = reader->log};
 }
 
-/* "OBJECT: error: symbol lookup error: WORDS (fatal)" holds what dlerror gives as "OBJECT: WORDS".
- */
+/* "OBJECT: error: symbol lookup error: WORDS (fatal)" is dlerror's "OBJECT: WORDS". */
 static void read_error(struct failed_dlopen *attempt, const char *text)
 {
     const char *words = text_after(text, " lookup error: ");
@@ -50,20 +66,26 @@ static void read_line(struct reader *reader, const char *text)
         reader->attempt = memory_new(1, sizeof *reader->attempt);
         reader->attempt->file = trace_debug_name(text_after(text, "="));
         reader->attempt->caller = trace_debug_name(text_after(text, ATTEMPT));
-    } else if (text_ends(text, "generating link map")) {
-        reader->is_mapped = reader->attempt;
-    } else if (text_ends(text, "destroying link map")) {
-        end_attempt(reader, true);
-    } else if (text_starts(text, "calling init: ") || text_starts(text, "opening file=")) {
+    } else if (text_starts(text, "opening file=")) {
+        char *path = trace_debug_name(text_after(text, "="));
+        list_add_unique(&reader->log->opened, path);
+        free(path);
         end_attempt(reader, !reader->is_mapped);
-    } else if (reader->attempt && reader->is_mapped) {
+    } else if (text_starts(text, "calling init: ") || text_ends(text, "destroying link map")) {
+        end_attempt(reader, !reader->is_mapped || text_ends(text, "link map"));
+    } else if (reader->attempt && text_ends(text, "generating link map")) {
+        reader->is_mapped = true;
+        text_replace(&reader->sought, NULL);
+    } else if (reader->is_mapped && text_starts(text, "file=") && strstr(text, ";  needed by ")) {
+        text_replace(&reader->sought, trace_debug_name(text_after(text, "=")));
+    } else if (reader->is_mapped) {
         read_error(reader->attempt, text);
     }
 }
 
-void dlopen_log_parse(struct failed_dlopen **chain, const char *text)
+void dlopen_log_parse(struct dlopen_log *log, const char *text)
 {
-    struct reader reader = {.chain = chain};
+    struct reader reader = {.log = log};
     struct list lines = {0};
     list_split(&lines, text, "\n");
     for (size_t i = 0; i < lines.count; i++)
@@ -73,14 +95,9 @@ void dlopen_log_parse(struct failed_dlopen **chain, const char *text)
     list_clear(&lines);
 }
 
-void dlopen_log_destroy(struct failed_dlopen *chain)
+void dlopen_log_clear(struct dlopen_log *log)
 {
-    while (chain) {
-        struct failed_dlopen *next = chain->next;
-        free(chain->file);
-        free(chain->caller);
-        complaint_destroy(chain->complaint);
-        free(chain);
-        chain = next;
-    }
+    destroy_attempts(log->failures);
+    list_clear(&log->opened);
+    log->failures = NULL;
 }

@@ -7,14 +7,17 @@
 struct failed_dlopen {
     char *file;
     char *caller;
-    /* The loader logs missing symbols and versions. Of a file that it cannot find or map it says
-     * nothing, and this is NULL. */
-    struct complaint *complaint;
+    struct complaint *complaint; /* NULL if the file itself was not found or not mapped */
     struct failed_dlopen *next;
 };
 
-/* Adds to the chain each file that is not in it yet. */
-void dlopen_log_parse(struct failed_dlopen **chain, const char *text);
-void dlopen_log_destroy(struct failed_dlopen *chain);
+struct dlopen_log {
+    struct failed_dlopen *failures; /* each file once */
+    struct list opened;             /* the paths of those that succeeded */
+};
+
+/* Adds what one process's log tells. */
+void dlopen_log_parse(struct dlopen_log *log, const char *text);
+void dlopen_log_clear(struct dlopen_log *log);
 
 #endif

@@ -77,9 +77,10 @@ static bool read_segment(const struct elf *elf, size_t index, Elf64_Phdr *segmen
 static void read_segments(struct elf *elf)
 {
     Elf64_Phdr segment;
-    elf->is_truncated = elf->type != ET_REL && !read_segment(elf, 0, &segment);
+    bool has_contents = elf->type == ET_REL;
     for (size_t i = 0; read_segment(elf, i, &segment); i++) {
         const struct unpack contents = slice(elf->bytes, segment.p_offset, segment.p_filesz);
+        has_contents |= segment.p_type == PT_LOAD;
         if (segment.p_type == PT_LOAD && contents.left < segment.p_filesz)
             elf->is_truncated = true;
         else if (segment.p_type == PT_INTERP)
@@ -87,6 +88,7 @@ static void read_segments(struct elf *elf)
         else if (segment.p_type == PT_NOTE)
             read_notes(elf, contents);
     }
+    elf->is_truncated |= !has_contents;
 }
 
 /* Empty, and of type SHT_NULL, if there is no such section. */
@@ -178,6 +180,11 @@ void elf_close(struct elf *elf)
     if (elf->is_mapped)
         munmap((void *)elf->bytes.at, elf->bytes.left);
     *elf = elf_parse("", 0);
+}
+
+bool elf_is_program(const struct elf *elf)
+{
+    return *elf->interpreter && !*elf->soname;
 }
 
 void elf_needed(const struct elf *elf, struct list *sonames)

@@ -42,6 +42,8 @@ struct elf elf_parse(const void *bytes, size_t length);
 struct elf elf_open(const char *path);
 void elf_close(struct elf *elf);
 
+/* A few libraries can be run too, libc among them, but they have a soname. */
+bool elf_is_program(const struct elf *elf);
 void elf_needed(const struct elf *elf, struct list *sonames);
 /* Adds the symbol versions that it defines, oldest first. */
 void elf_versions(const struct elf *elf, struct list *names);

@@ -17,6 +17,14 @@
 
 enum { LONGEST_INTERPRETER_LINE = 255 };
 
+bool exec_is_wrapper(const char *name)
+{
+    return environment_matches(
+        text_base_name(name),
+        "sh bash dash ksh zsh csh tcsh env nice nohup setsid stdbuf sudo time "
+        "timeout taskset numactl hwloc-bind gdb perf strace valgrind");
+}
+
 void exec_interpreter(const char *path, struct list *words)
 {
     struct elf file = elf_open(path);
@@ -158,32 +166,6 @@ static struct finding *lack_interpreter(const struct candidate *program, const c
     return finding;
 }
 
-static struct finding *check_script(const struct candidate *program, const struct list *words)
-{
-    const struct inquiry *inquiry = program->inquiry;
-    const bool through_env = text_equal(text_base_name(words->items[0]), "env") &&
-                             words->count == 2 && file_exists(words->items[0]);
-    const char *interpreter = words->items[through_env];
-    char *path = through_env
-                     ? spawn_find_program(interpreter, &inquiry->environment, inquiry->directory)
-                     : text_copy(interpreter);
-    const bool exists = path && file_exists(path);
-    free(path);
-    if (exists)
-        return NULL;
-    if (!text_ends(interpreter, "\r"))
-        return lack_interpreter(program, interpreter, "interpreter",
-                                "install it there, or correct the script's #! line");
-    struct finding *finding =
-        finding_create(inquiry->stage, "program-interpreter-not-found", interpreter,
-                       "the #! line of %s ends in a carriage return (CR)", program->name);
-    finding->status = STATUS_CANNOT_LOAD;
-    finding_detail(finding, "looked for", "the interpreter \"%.*s\\r\"",
-                   (int)strlen(interpreter) - 1, interpreter);
-    finding_detail(finding, "try", "remove its DOS line ends: sed -i 's/\\r$//' %s", program->name);
-    return finding;
-}
-
 static struct finding *check_binary(const struct candidate *program, int code)
 {
     struct elf elf = elf_open(program->path);
@@ -192,7 +174,8 @@ static struct finding *check_binary(const struct candidate *program, int code)
     /* A 64-bit kernel may well run a 32-bit program. */
     const bool may_run = !flaw || (elf.bits == 32 && code != ENOEXEC && !elf.is_truncated);
     if (!elf.is_elf) {
-        if (access(program->path, R_OK) == 0)
+        if (access(program->path, R_OK) == 0 &&
+            !text_starts(elf.bytes.left > 2 ? elf.bytes.at : "", "#!"))
             finding = refuse(program, "program-bad-format",
                              "is neither an ELF program nor a script with a #! line",
                              "if it is a script, begin it with #!/bin/sh");
@@ -207,6 +190,38 @@ static struct finding *check_binary(const struct candidate *program, int code)
     }
     free(flaw);
     elf_close(&elf);
+    return finding;
+}
+
+static struct finding *check_script(const struct candidate *program, const struct list *words)
+{
+    const struct inquiry *inquiry = program->inquiry;
+    const bool through_env = text_equal(text_base_name(words->items[0]), "env") &&
+                             words->count == 2 && file_exists(words->items[0]);
+    const char *interpreter = words->items[through_env];
+    char *path = through_env
+                     ? spawn_find_program(interpreter, &inquiry->environment, inquiry->directory)
+                     : text_copy(interpreter);
+    const bool exists = path && file_exists(path);
+    struct finding *finding = NULL;
+    if (exists) { /* it may be just as unfit as a program can be */
+        const struct candidate behind = {inquiry, interpreter, path};
+        finding = check_permission(&behind);
+        if (!finding)
+            finding = check_binary(&behind, 0);
+    }
+    free(path);
+    if (exists)
+        return finding;
+    if (!text_ends(interpreter, "\r"))
+        return lack_interpreter(program, interpreter, "interpreter",
+                                "install it there, or correct the script's #! line");
+    finding = finding_create(inquiry->stage, "program-interpreter-not-found", interpreter,
+                             "the #! line of %s ends in a carriage return (CR)", program->name);
+    finding->status = STATUS_CANNOT_LOAD;
+    finding_detail(finding, "looked for", "the interpreter \"%.*s\\r\"",
+                   (int)strlen(interpreter) - 1, interpreter);
+    finding_detail(finding, "try", "remove its DOS line ends: sed -i 's/\\r$//' %s", program->name);
     return finding;
 }
 
@@ -256,7 +271,7 @@ struct finding *exec_examine(const struct inquiry *inquiry, const char *name, in
         code == E2BIG ? explain_size(inquiry, name) : check_file(&program, code);
     if (code && !finding)
         finding = explain_code(&program, code);
-    if (code)
+    if (code && path)
         finding_quote(finding, strerror(code));
     free(path);
     return finding;

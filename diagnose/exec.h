@@ -8,6 +8,8 @@
  * exec that failed, or 0; with one there is always a finding. */
 struct finding *exec_examine(const struct inquiry *inquiry, const char *name, int code);
 
+/* Is it a shell, or a well-known program whose job is to run another? */
+bool exec_is_wrapper(const char *name);
 /* Adds the words of a script's #! line: the interpreter, then its arguments. */
 void exec_interpreter(const char *path, struct list *words);
 /* "is set-uid" or the like if running it would put the loader in secure mode; otherwise NULL. */

@@ -5,6 +5,7 @@
 #include "common/file.h"
 #include "common/text.h"
 #include "diagnose/elf.h"
+#include "diagnose/evidence.h"
 #include "diagnose/exec.h"
 #include "diagnose/search.h"
 
@@ -51,24 +52,23 @@ static bool add_ignored_copy(const struct matter *matter, const struct place *pl
         return false;
     const struct traced *program = &trace->objects[0];
     const char *privilege = exec_privilege(program->path);
-    const char *started = matter->inquiry->argv.count ? matter->inquiry->argv.items[0] : "";
     const bool from_variable = place->source == PLACE_LIBRARY_PATH;
     const bool is_secure = privilege && (from_variable || place->uses_origin_token);
-    if (!is_secure && !from_variable)
+    if (!is_secure && !(from_variable && trace->wrapper))
         return false;
     finding_detail(finding, "it is in", "%s (from %s)", place->directory, place->origin);
     if (is_secure) {
         finding_detail(finding, "but", "%s %s, so the loader ignores %s", program->name, privilege,
                        from_variable ? "LD_LIBRARY_PATH" : "$ORIGIN");
         finding_detail(finding, "try", "link it with -Wl,-rpath,%s, or drop the privilege",
-                       place->directory);
+                       place->real_path);
     } else {
         finding_detail(finding, "but",
                        "the wrapper %s cleared or changed LD_LIBRARY_PATH in the environment",
-                       started);
+                       trace->wrapper);
         finding_detail(finding, "try",
-                       "make %s pass LD_LIBRARY_PATH on, or link with -Wl,-rpath,%s", started,
-                       place->directory);
+                       "make %s pass LD_LIBRARY_PATH on, or link with -Wl,-rpath,%s",
+                       trace->wrapper, place->real_path);
     }
     return true;
 }
@@ -76,7 +76,7 @@ static bool add_ignored_copy(const struct matter *matter, const struct place *pl
 static const struct place *first_absent_place(const struct search *search)
 {
     for (size_t i = 0; i < search->count && search->places[i].source < PLACE_SYSTEM; i++)
-        if (!file_is_directory(search->places[i].directory))
+        if (!search->places[i].real_path)
             return &search->places[i];
     return NULL;
 }
@@ -200,7 +200,7 @@ static void add_other_symbols(const struct matter *matter, struct finding *findi
     if (count > MOST_SYMBOLS_SHOWN)
         buffer_format(&names, " and %zu more", count - MOST_SYMBOLS_SHOWN);
     if (count)
-        finding_detail(finding, "as are", "%s", buffer_text(&names));
+        finding_detail(finding, "also lacks", "%s", buffer_text(&names));
     buffer_clear(&names);
 }
 
@@ -228,8 +228,8 @@ static struct finding *explain_symbol(const struct matter *matter)
     const char *symbol = matter->complaint->detail;
     struct finding *finding =
         finding_create("", "symbol-not-found", symbol, "symbol %s is undefined", symbol);
-    add_other_symbols(matter, finding);
     add_needed_by(matter, finding);
+    add_other_symbols(matter, finding);
     char *definer = search_definer(&matter->search, symbol);
     const struct traced *loaded = definer ? trace_find(matter->trace, definer) : NULL;
     if (!definer || (loaded && text_equal(loaded->path, definer))) {
@@ -260,21 +260,20 @@ static struct finding *explain_cpu(const struct matter *matter)
     struct finding *finding =
         finding_create("", "program-needs-newer-cpu", object,
                        "%s needs a higher CPU ISA level than the node has", object);
-    char *model = file_field("/proc/cpuinfo", "model name");
-    finding_detail(finding, "CPU there", "%s", model);
+    char *model = evidence_cpu();
+    finding_detail(finding, EVIDENCE_CPU, "%s", model);
     finding_detail(finding, "try", "build it with a lower -march, or leave the node out");
     free(model);
     return finding;
 }
 
-static struct finding *explain_preload(const struct matter *matter)
+struct finding *explain_preload(const struct complaint *complaint)
 {
-    const struct complaint *complaint = matter->complaint;
-    struct finding *finding = finding_create("", "preload-ignored", complaint->object,
+    struct finding *finding = finding_create("program", "preload-ignored", complaint->object,
                                              "%s cannot be preloaded and is ignored: %s",
                                              complaint->object, complaint->detail);
     finding_detail(finding, "try", "install it there, or take it out of LD_PRELOAD");
-    return finding;
+    return finding_as_warning(finding);
 }
 
 struct finding *explain_complaint(const struct inquiry *inquiry, const struct trace *trace,
@@ -283,8 +282,10 @@ struct finding *explain_complaint(const struct inquiry *inquiry, const struct tr
     static struct finding *(*const explainers[])(const struct matter *) = {
         [COMPLAINT_MISSING] = explain_missing, [COMPLAINT_UNUSABLE] = explain_unusable,
         [COMPLAINT_VERSION] = explain_version, [COMPLAINT_SYMBOL] = explain_symbol,
-        [COMPLAINT_CPU] = explain_cpu,         [COMPLAINT_PRELOAD] = explain_preload,
+        [COMPLAINT_CPU] = explain_cpu,
     };
+    if (complaint->kind == COMPLAINT_PRELOAD)
+        return explain_preload(complaint);
     struct matter matter = {.inquiry = inquiry,
                             .trace = trace,
                             .complaint = complaint,
@@ -297,11 +298,11 @@ struct finding *explain_complaint(const struct inquiry *inquiry, const struct tr
     search_clear(&matter.search);
 
     text_replace(&finding->stage, text_copy(trace->root ? "plugin" : inquiry->stage));
-    if (trace->root)
+    if (trace->root && matter.object != &trace->objects[trace->root])
         text_replace(&finding->message,
                      text_format("plug-in %s will not load: %s", trace->objects[trace->root].path,
                                  finding->message));
-    finding->status = complaint->kind == COMPLAINT_PRELOAD ? 0 : STATUS_CANNOT_LOAD;
+    finding->status = STATUS_CANNOT_LOAD;
     finding_quote(finding, complaint->line);
     return finding;
 }

@@ -4,11 +4,14 @@
 #include "common/file.h"
 #include "diagnose/autopsy.h"
 #include "diagnose/elf.h"
+#include "diagnose/explain.h"
 #include "diagnose/survey.h"
 
 #include <errno.h>
 #include <limits.h>
+#include <signal.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -57,34 +60,40 @@ int inquiry_start(struct capture *capture, const struct inquiry *inquiry)
     return result;
 }
 
-struct verdict inquiry_run(const struct inquiry *inquiry)
+struct verdict inquiry_finish(struct capture *capture, int wait_status)
 {
-    struct capture capture;
-    if (inquiry_start(&capture, inquiry) == 0) {
-        int wait_status = 0;
-        TEMP_FAILURE_RETRY(waitpid(capture.pid, &wait_status, 0));
-        capture_collect(&capture, wait_status);
-    }
-    struct unpack answer = unpack_buffer(&capture.output);
+    capture_collect(capture, wait_status);
+    struct unpack answer = unpack_buffer(&capture->output);
     const struct verdict verdict = verdict_unpack(&answer);
-    capture_clear(&capture);
+    capture_clear(capture);
     return verdict;
 }
 
-/* Works in the job's directory, so that relative paths mean here what they meant to the program. */
-static struct verdict answer(struct inquiry inquiry)
+struct verdict inquiry_run(const struct inquiry *inquiry)
 {
+    struct capture capture;
+    int wait_status = 0;
+    if (inquiry_start(&capture, inquiry) == 0)
+        TEMP_FAILURE_RETRY(waitpid(capture.pid, &wait_status, 0));
+    return inquiry_finish(&capture, wait_status);
+}
+
+/* Works in the job's directory, so that relative paths mean here what they meant to the program. */
+static struct verdict answer(struct inquiry *inquiry)
+{
+    static char here[PATH_MAX];
+    if ((!*inquiry->directory || chdir(inquiry->directory) == 0) && *inquiry->directory != '/' &&
+        getcwd(here, sizeof here))
+        inquiry->directory = here;
+    /* A truncated library kills the loader, which must leave no core file there. */
+    setrlimit(RLIMIT_CORE, &(struct rlimit){0});
     struct verdict verdict = {0};
-    char here[PATH_MAX];
-    const bool has_moved = *inquiry.directory && chdir(inquiry.directory) == 0;
-    if ((has_moved ? *inquiry.directory != '/' : !*inquiry.directory) && getcwd(here, sizeof here))
-        inquiry.directory = here;
-    if (inquiry.purpose == INQUIRY_FAILURE)
-        autopsy_perform(&inquiry, &verdict);
-    else if (inquiry.purpose == INQUIRY_DLOPEN_LOGS)
-        survey_dlopen_logs(&inquiry, &verdict);
+    if (inquiry->purpose == INQUIRY_FAILURE)
+        autopsy_perform(inquiry, &verdict);
+    else if (inquiry->purpose == INQUIRY_DLOPEN_LOGS)
+        survey_dlopen_logs(inquiry, &verdict);
     else
-        survey_loading(&inquiry, &verdict);
+        survey_loading(inquiry, &verdict);
     return verdict;
 }
 
@@ -95,7 +104,7 @@ int inquiry_serve(void)
     file_read_to_end(STDIN_FILENO, LONGEST_QUESTION, &question);
     struct unpack in = unpack_buffer(&question);
     struct inquiry inquiry = unpack_question(&in);
-    struct verdict verdict = in.failed ? (struct verdict){0} : answer(inquiry);
+    struct verdict verdict = in.failed ? (struct verdict){0} : answer(&inquiry);
     verdict_pack(&reply, &verdict);
     const bool answered =
         !in.failed && file_write_all(STDOUT_FILENO, reply.bytes, reply.length) == 0;
@@ -113,4 +122,27 @@ void inquiry_needed_libraries(const char *path, struct list *names)
     struct elf elf = elf_open(path);
     elf_needed(&elf, names);
     elf_close(&elf);
+}
+
+struct finding *inquiry_ignored_preloads(const char *text, struct list *known)
+{
+    struct complaint *complaints = NULL;
+    struct finding *warnings = NULL;
+    if (strstr(text, "cannot be preloaded"))
+        complaint_parse(&complaints, text);
+    for (const struct complaint *one = complaints; one; one = one->next) {
+        if (one->kind == COMPLAINT_PRELOAD && !list_contains(known, one->object)) {
+            list_add(known, one->object);
+            finding_append(&warnings, explain_preload(one));
+        }
+    }
+    complaint_destroy(complaints);
+    return warnings;
+}
+
+bool inquiry_is_crash(int status)
+{
+    const int number = status - STATUS_SIGNAL_BASE;
+    return number == SIGSEGV || number == SIGBUS || number == SIGABRT || number == SIGILL ||
+           number == SIGFPE;
 }

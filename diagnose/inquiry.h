@@ -10,6 +10,8 @@
 #include "common/finding.h"
 
 #define INQUIRY_OPTION "--inquire"
+/* The one kind of finding that accounts for a crash rather than for a failure to load. */
+#define INQUIRY_UNVERSIONED "symbol-unversioned"
 
 enum inquiry_purpose {
     /* Explain a process that failed. No findings means that loading was not the problem. */
@@ -32,7 +34,7 @@ struct inquiry {
     struct list argv;  /* argv[0] is sought as spawn_find_program does */
     struct list environment;
     const char *directory;
-    struct list objects;
+    struct list objects; /* for INQUIRY_FAILURE, files whose neighbours are worth a look */
     /* For INQUIRY_FAILURE: */
     int exec_errno; /* 0 if execve succeeded */
     int wait_status;
@@ -54,9 +56,10 @@ struct verdict {
     size_t library_count;
 };
 
-/* Starts the inquiry's process, which has a time limit. Once the capture is collected, its output
- * is a packed verdict; an inquiry that failed or ran out of time unpacks as an empty one. */
+/* Starts the inquiry's process, which has a time limit. Its output is a packed verdict. */
 int inquiry_start(struct capture *capture, const struct inquiry *inquiry);
+/* Once it has ended. The verdict of an inquiry that failed or ran out of time is empty. */
+struct verdict inquiry_finish(struct capture *capture, int wait_status);
 /* Starts it and waits. */
 struct verdict inquiry_run(const struct inquiry *inquiry);
 /* The inquiry's process: reads the question from stdin, answers on stdout, returns its status. */
@@ -67,8 +70,14 @@ struct verdict verdict_unpack(struct unpack *in);
 const struct library *verdict_library(const struct verdict *verdict, const char *name);
 void verdict_clear(struct verdict *verdict);
 
-/* The one question that is quick and safe enough to ask in any process: adds the sonames that an
- * ELF file needs directly. Adds nothing for any other file. */
+/* The rest are quick and safe enough for any process. */
+
+/* Adds the sonames that an ELF file needs directly. Adds nothing for any other file. */
 void inquiry_needed_libraries(const char *path, struct list *names);
+/* A warning for each object that the loader says, in `text`, it cannot preload. Those in `known`
+ * are left out, and the rest added to it. */
+struct finding *inquiry_ignored_preloads(const char *text, struct list *known);
+/* Does this exit status tell of a death that a mismatched library might cause? */
+bool inquiry_is_crash(int status);
 
 #endif

@@ -47,7 +47,53 @@ void plugins_of_library(const struct inquiry *inquiry, const char *path, struct 
     }
 }
 
-bool plugins_is_for_absent_hardware(const struct trace *plugin)
+struct trace plugins_trace(const struct inquiry *inquiry, const struct trace *host,
+                           const char *opener, const char *name, struct verdict *verdict)
+{
+    struct list names = {0};
+    if (opener)
+        list_add(&names, opener);
+    list_add(&names, name);
+    struct trace plugin = trace_plugins(inquiry, host, &names);
+    verdict_list_trace(verdict, &plugin);
+    list_clear(&names);
+    return plugin;
+}
+
+struct finding *plugins_explain(const struct inquiry *inquiry, const struct trace *plugin,
+                                const char *name, bool with_symbols)
+{
+    if (plugin->root || plugin->count == 0)
+        return explain_trace(inquiry, plugin, with_symbols);
+    const bool exists = strchr(name, '/') && file_exists(name);
+    struct complaint *refusal = NULL;
+    complaint_add(&refusal,
+                  (struct complaint){.kind = exists ? COMPLAINT_UNUSABLE : COMPLAINT_MISSING,
+                                     .object = (char *)name,
+                                     .detail = "the loader refuses it"});
+    struct finding *finding = explain_complaint(inquiry, plugin, refusal);
+    text_replace(&finding->stage, text_copy("plugin"));
+    complaint_destroy(refusal);
+    return finding;
+}
+
+/* The list grows on the way: Open MPI's components bring in UCX, and its modules the verbs. */
+void plugins_list_all(const struct inquiry *inquiry, const struct trace *host,
+                      struct verdict *verdict)
+{
+    for (size_t next = 0; next < verdict->library_count;) {
+        struct list paths = {0};
+        while (next < verdict->library_count)
+            plugins_of_library(inquiry, verdict->libraries[next++].path, &paths);
+        struct trace all = trace_plugins(inquiry, host, &paths);
+        verdict_list_trace(verdict, &all);
+        trace_clear(&all);
+        list_clear(&paths);
+    }
+}
+
+/* An MPI library comes with plug-ins for accelerators whose drivers most nodes rightly lack. */
+static bool is_for_absent_hardware(const struct trace *plugin)
 {
     static const char drivers[] = "libcuda* libnvidia-* libnccl* libgdrapi* libamdhip* libhsa-* "
                                   "librccl* libze_loader* libxpmem*";
@@ -57,34 +103,20 @@ bool plugins_is_for_absent_hardware(const struct trace *plugin)
     return false;
 }
 
-struct trace plugins_trace(const struct inquiry *inquiry, const struct trace *host,
-                           const char *name, struct verdict *verdict)
+/* One at a time, or they would supply each other's symbols. */
+void plugins_check_all(const struct inquiry *inquiry, const struct trace *host,
+                       struct verdict *verdict)
 {
-    struct trace plugin = trace_plugin(inquiry, host, name);
-    if (plugin.root) {
-        /* The host's libraries come first, so that they are listed by soname. */
-        for (size_t i = 1; i < host->count; i++)
-            if (*host->objects[i].path)
-                verdict_list(verdict, host->objects[i].name, host->objects[i].path);
-        verdict_list_trace(verdict, &plugin);
+    for (size_t library = 0; library < verdict->library_count; library++) {
+        const char *opener = verdict->libraries[library].path;
+        struct list paths = {0};
+        plugins_of_library(inquiry, opener, &paths);
+        for (size_t i = 0; i < paths.count; i++) {
+            struct trace plugin = plugins_trace(inquiry, host, opener, paths.items[i], verdict);
+            if (!is_for_absent_hardware(&plugin))
+                verdict_add_as(verdict, plugins_explain(inquiry, &plugin, paths.items[i], true), 0);
+            trace_clear(&plugin);
+        }
+        list_clear(&paths);
     }
-    return plugin;
-}
-
-struct finding *plugins_explain(const struct inquiry *inquiry, const struct trace *plugin,
-                                const char *name)
-{
-    if (plugin->root || plugin->count == 0)
-        return explain_trace(inquiry, plugin, true);
-    struct complaint *refusal = NULL;
-    const bool exists = strchr(name, '/') && file_exists(name);
-    complaint_add(&refusal,
-                  (struct complaint){.kind = exists ? COMPLAINT_UNUSABLE : COMPLAINT_MISSING,
-                                     .object = (char *)name,
-                                     .user = "a call of dlopen",
-                                     .detail = "the loader refuses it"});
-    struct finding *finding = explain_complaint(inquiry, plugin, refusal);
-    text_replace(&finding->stage, text_copy("plugin"));
-    complaint_destroy(refusal);
-    return finding;
 }

@@ -7,29 +7,32 @@
 #include "common/memory.h"
 #include "common/text.h"
 #include "diagnose/elf.h"
+#include "diagnose/exec.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
-enum { MOST_NEAR_MISSES = 4 };
+enum { MOST_NEAR_MISSES = 4, MOST_PLACES_SHOWN = 4 };
 static const double scan_seconds = 0.7;
 
 /* Takes over `place.directory`. A directory counts once, under whatever name. */
 static void add_place(struct search *search, struct place place)
 {
-    char *real = realpath(place.directory, NULL);
-    bool is_known = false;
-    for (size_t i = 0; i < search->count && !is_known; i++) {
-        char *other = realpath(search->places[i].directory, NULL);
-        is_known =
-            text_equal(real, other) || text_equal(place.directory, search->places[i].directory);
-        free(other);
-    }
-    free(real);
-    if (is_known) {
+    place.real_path = realpath(place.directory, NULL);
+    bool is_wanted = place.real_path || place.source < PLACE_SYSTEM;
+    for (const struct place *old = search->places; old != search->places + search->count; old++)
+        if (text_equal(place.real_path, old->real_path) ||
+            text_equal(place.directory, old->directory))
+            is_wanted = false;
+    if (!is_wanted) {
         free(place.directory);
+        free(place.real_path);
         return;
     }
+    if (place.source == PLACE_NEARBY)
+        text_replace(&place.directory, text_copy(place.real_path));
     place.origin = text_copy(place.origin);
     search->places = memory_grow(search->places, search->count, sizeof place);
     search->places[search->count++] = place;
@@ -74,7 +77,7 @@ static const struct traced *user_of(const struct trace *trace, const struct trac
 struct search search_create(const struct inquiry *inquiry, const struct trace *trace,
                             const struct traced *user)
 {
-    struct search search = {0};
+    struct search search = {.trace = trace};
     if (!user)
         user = trace->objects;
     /* An RPATH is inherited, unless the user has a RUNPATH. That serves only its owner. */
@@ -99,7 +102,9 @@ struct search search_create(const struct inquiry *inquiry, const struct trace *t
         add_path(&search, "$ORIGIN:$ORIGIN/lib:$ORIGIN/..:$ORIGIN/../lib:$ORIGIN/../lib64",
                  object->path, nearby);
     }
-    add_path(&search, inquiry->directory, "", nearby);
+    for (size_t i = 0; i < inquiry->objects.count; i++)
+        add_path(&search, "$ORIGIN", inquiry->objects.items[i], nearby);
+    add_path(&search, ".:lib", "", nearby);
     add_path(&search, "/usr/local/lib:/usr/local/lib64", "", nearby);
     return search;
 }
@@ -108,6 +113,7 @@ void search_clear(struct search *search)
 {
     for (size_t i = 0; i < search->count; i++) {
         free(search->places[i].directory);
+        free(search->places[i].real_path);
         free(search->places[i].origin);
     }
     free(search->places);
@@ -128,29 +134,49 @@ const struct place *search_sound_copy(const struct search *search, const char *n
     return NULL;
 }
 
+/* A long search path is cut short, but the directories that are absent matter most. */
 static void describe_places(const struct search *search, struct finding *finding)
 {
+    const struct trace *trace = search->trace;
+    const char *privilege = trace->count ? exec_privilege(trace->objects[0].path) : NULL;
     struct buffer text = {0};
-    for (size_t i = 0; i < search->count && search->places[i].source < PLACE_SYSTEM; i++) {
-        const struct place *place = &search->places[i];
-        buffer_format(&text, "%s (from %s%s),\n", place->directory, place->origin,
-                      file_is_directory(place->directory) ? "" : "; no such directory there");
+    size_t shown = 0;
+    size_t count = 0;
+    for (; count < search->count && search->places[count].source < PLACE_SYSTEM; count++) {
+        const struct place *place = &search->places[count];
+        const bool is_absent = !place->real_path && !strchr(place->directory, '$');
+        if (shown >= MOST_PLACES_SHOWN * (is_absent ? 2U : 1U))
+            continue;
+        shown++;
+        buffer_format(&text, "%s (from %s", place->directory, place->origin);
+        if (privilege && (place->source == PLACE_LIBRARY_PATH || place->uses_origin_token))
+            buffer_format(&text, "; ignored, as the program %s", privilege);
+        else if (is_absent)
+            buffer_format(&text, "; no such directory there");
+        else if (access(place->directory, X_OK) < 0 && errno == EACCES)
+            buffer_format(&text, "; no permission to enter it");
+        buffer_format(&text, "),\n");
     }
-    finding_detail(finding, "looked in", "%s%s", buffer_text(&text),
-                   text.length ? "then the system's directories"
+    if (count > shown)
+        buffer_format(&text, "%zu more, ", count - shown);
+    buffer_format(&text, count ? "then the system's directories"
                                : "only the system's directories (no LD_LIBRARY_PATH, no run path)");
+    if (trace->wrapper)
+        buffer_format(&text, ",\nunless %s changed the search", trace->wrapper);
+    finding_detail(finding, "looked in", "%s", buffer_text(&text));
     buffer_clear(&text);
 }
 
-/* Why the file with the right name in `place` was no good. Allocated, or NULL. */
+/* Why the file with the right name in `place` was no good. Allocated. */
 static char *describe_namesake(const struct place *place, const char *path)
 {
     char *flaw = file_exists(path) ? elf_flaw(path) : text_copy("is a dangling link");
-    if (flaw || place->source < PLACE_INDIRECT_RUN_PATH)
+    if (flaw)
         return flaw;
-    if (place->source == PLACE_NEARBY)
-        return text_copy("is in none of those directories");
-    return text_format("is on %s, which serves only direct dependencies", place->origin);
+    if (place->source == PLACE_INDIRECT_RUN_PATH)
+        return text_format("is on %s, which serves only direct dependencies", place->origin);
+    return text_copy(place->source < PLACE_SYSTEM ? "looks sound now"
+                                                  : "is in none of those directories");
 }
 
 /* Adds the files in `place` that are `name`, or another version of it. */
@@ -196,13 +222,20 @@ bool search_describe(const struct search *search, const char *name, struct findi
 
 typedef bool object_test(const struct elf *elf, const char *name);
 
-static char *scan_directory(const char *directory, object_test *test, const char *name,
-                            double deadline)
+/* Scans either the system's directories, which are large, or the others. */
+static char *scan(const struct search *search, bool in_system, object_test *test, const char *name)
 {
+    const double deadline = clock_now() + scan_seconds;
     struct list paths = {0};
-    file_glob(directory, "*.so*", &paths);
+    for (size_t i = 0; i < search->count; i++)
+        if ((search->places[i].source == PLACE_SYSTEM) == in_system)
+            file_glob(search->places[i].directory, "*.so*", &paths);
     char *found = NULL;
     for (size_t i = 0; i < paths.count && !found && clock_now() < deadline; i++) {
+        /* libx.so.1.2 is only another name for libx.so.1, which sorts just before it. */
+        if (i > 0 && text_starts(paths.items[i], paths.items[i - 1]) &&
+            !text_ends(paths.items[i - 1], ".so"))
+            continue;
         struct elf elf = elf_open(paths.items[i]);
         if (test(&elf, name))
             found = text_copy(paths.items[i]);
@@ -212,21 +245,10 @@ static char *scan_directory(const char *directory, object_test *test, const char
     return found;
 }
 
-/* The system's directories come last, because they are large. */
-static char *scan(const struct search *search, object_test *test, const char *name)
-{
-    const double deadline = clock_now() + scan_seconds;
-    char *found = NULL;
-    for (int in_system = 0; in_system <= 1; in_system++)
-        for (size_t i = 0; i < search->count && !found; i++)
-            if ((search->places[i].source == PLACE_SYSTEM) == in_system)
-                found = scan_directory(search->places[i].directory, test, name, deadline);
-    return found;
-}
-
 char *search_definer(const struct search *search, const char *symbol)
 {
-    return scan(search, elf_defines, symbol);
+    char *found = scan(search, false, elf_defines, symbol);
+    return found ? found : scan(search, true, elf_defines, symbol);
 }
 
 static bool needs(const struct elf *elf, const char *soname)
@@ -238,17 +260,9 @@ static bool needs(const struct elf *elf, const char *soname)
     return result;
 }
 
-char *search_dependant(const struct search *search, const char *soname)
+void search_dependants(const struct search *search, const char *soname, struct list *paths)
 {
-    struct search own = {0}; /* a library of the system that needs it would be mere coincidence */
-    for (size_t i = 0; i < search->count; i++) {
-        struct place place = search->places[i];
-        if (place.source != PLACE_SYSTEM) {
-            place.directory = text_copy(place.directory);
-            add_place(&own, place);
-        }
-    }
-    char *found = scan(&own, needs, soname);
-    search_clear(&own);
-    return found;
+    char *found = scan(search, false, needs, soname);
+    if (found)
+        list_adopt(paths, found);
 }

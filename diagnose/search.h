@@ -16,6 +16,7 @@ enum place_source {
 
 struct place {
     char *directory;
+    char *real_path; /* NULL if there is no such directory */
     enum place_source source;
     char *origin; /* "LD_LIBRARY_PATH", "the RUNPATH of ./app", ... */
     bool uses_origin_token;
@@ -24,6 +25,7 @@ struct place {
 struct search {
     struct place *places; /* in the loader's order */
     size_t count;
+    const struct trace *trace;
 };
 
 /* The places for a library that `user` needs. With NULL, for one that the program opens. */
@@ -37,9 +39,9 @@ const struct place *search_sound_copy(const struct search *search, const char *n
  * whether one of them has that very name. */
 bool search_describe(const struct search *search, const char *name, struct finding *finding);
 
-/* The first shared object in any of the places that defines a symbol, or that needs a library.
- * Allocated, or NULL. Both give up after a moment. */
+/* The first shared object in any of the places that defines a symbol. Allocated, or NULL. */
 char *search_definer(const struct search *search, const char *symbol);
-char *search_dependant(const struct search *search, const char *soname);
+/* Adds the first shared object that needs a library. One of the system's would be coincidence. */
+void search_dependants(const struct search *search, const char *soname, struct list *paths);
 
 #endif

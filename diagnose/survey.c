@@ -21,58 +21,70 @@ static void check_programs(const struct inquiry *inquiry, const struct command *
 {
     if (inquiry->argv.count)
         verdict_add(verdict, exec_examine(inquiry, inquiry->argv.items[0], 0));
-    /* A wrapper may yet give the programs behind it what they lack. */
-    for (size_t i = 0; i < command->count && !verdict_has_failure(verdict); i++)
-        verdict_add_as(verdict, explain_trace(inquiry, &command->programs[i], true),
-                       i == 0 ? STATUS_CANNOT_LOAD : WARNING);
+    for (size_t i = 0; i < command->count && !verdict_has_failure(verdict); i++) {
+        /* A wrapper may not run all that it names, or may yet supply what they lack. */
+        const struct trace *program = &command->programs[i];
+        const bool is_certain = i == 0 || (program == command->host && !command->may_change_path);
+        verdict_add_as(verdict, explain_trace(inquiry, program, true),
+                       is_certain ? STATUS_CANNOT_LOAD : WARNING);
+    }
 }
 
+/* An object is a further program, or else something that the program opens. */
 static void check_object(const struct inquiry *inquiry, const struct trace *host, const char *name,
                          struct verdict *verdict)
 {
     struct elf elf = elf_open(name);
-    const bool is_program = *elf.interpreter && !*elf.soname;
+    const bool is_program = elf_is_program(&elf);
     elf_close(&elf);
     struct trace trace = is_program ? trace_program(inquiry, name, name)
-                                    : plugins_trace(inquiry, host, name, verdict);
-    if (is_program)
-        verdict_list_trace(verdict, &trace);
+                                    : plugins_trace(inquiry, host, NULL, name, verdict);
+    verdict_list_trace(verdict, &trace);
     if (inquiry->purpose != INQUIRY_LIBRARIES)
         verdict_add(verdict, is_program ? explain_trace(inquiry, &trace, true)
-                                        : plugins_explain(inquiry, &trace, name));
+                                        : plugins_explain(inquiry, &trace, name, true));
     trace_clear(&trace);
 }
 
-/* The list grows on the way: Open MPI's components bring in UCX, and its modules the verbs. */
-static void check_plugins(const struct inquiry *inquiry, const struct trace *host,
-                          struct verdict *verdict)
+/* Where no complaint is wanted, one run of the loader serves all the shared objects. */
+static void list_objects(const struct inquiry *inquiry, const struct trace *host,
+                         struct verdict *verdict)
 {
-    for (size_t library = 0; library < verdict->library_count; library++) {
-        struct list paths = {0};
-        plugins_of_library(inquiry, verdict->libraries[library].path, &paths);
-        for (size_t i = 0; i < paths.count; i++) {
-            struct trace plugin = plugins_trace(inquiry, host, paths.items[i], verdict);
-            if (!plugins_is_for_absent_hardware(&plugin))
-                verdict_add_as(verdict, plugins_explain(inquiry, &plugin, paths.items[i]), WARNING);
-            trace_clear(&plugin);
-        }
-        list_clear(&paths);
+    struct list shared = {0};
+    for (size_t i = 0; i < inquiry->objects.count; i++) {
+        const char *name = inquiry->objects.items[i];
+        struct elf elf = elf_open(name);
+        if (elf_is_program(&elf))
+            check_object(inquiry, host, name, verdict);
+        else if (elf.dynamic.left || !file_exists(name))
+            list_add(&shared, name);
+        elf_close(&elf);
     }
+    struct trace all = trace_plugins(inquiry, host, &shared);
+    verdict_list_trace(verdict, &all);
+    trace_clear(&all);
+    list_clear(&shared);
 }
 
-void survey_loading(const struct inquiry *inquiry, struct verdict *verdict)
+void survey_loading(struct inquiry *inquiry, struct verdict *verdict)
 {
+    /* To the loader a bare name is a soname; to the user it is a file, if there is one. */
+    for (char **name = inquiry->objects.items; name && *name; name++)
+        if (file_exists(*name))
+            text_replace(name, text_join_path(inquiry->directory, *name));
     struct command command;
     command_trace(&command, inquiry, verdict);
-    if (inquiry->purpose != INQUIRY_LIBRARIES)
+    if (inquiry->purpose == INQUIRY_LIBRARIES) {
+        list_objects(inquiry, command.host, verdict);
+    } else {
         check_programs(inquiry, &command, verdict);
-    const bool program_loads = !verdict_has_failure(verdict);
-    for (size_t i = 0; i < inquiry->objects.count; i++)
-        check_object(inquiry, command.host, inquiry->objects.items[i], verdict);
-    if (inquiry->purpose == INQUIRY_LOAD_WITH_PLUGINS && program_loads)
-        check_plugins(inquiry, command.host, verdict);
-    if (inquiry->purpose != INQUIRY_LIBRARIES)
-        unversioned_examine(inquiry, verdict);
+        const bool program_loads = !verdict_has_failure(verdict);
+        for (size_t i = 0; i < inquiry->objects.count; i++)
+            check_object(inquiry, command.host, inquiry->objects.items[i], verdict);
+        if (inquiry->purpose == INQUIRY_LOAD_WITH_PLUGINS && program_loads)
+            plugins_check_all(inquiry, command.host, verdict);
+        unversioned_examine(inquiry, verdict, WARNING);
+    }
     command_clear(&command);
 }
 
@@ -80,11 +92,11 @@ void survey_loading(const struct inquiry *inquiry, struct verdict *verdict)
 static struct finding *explain_dlopen(const struct inquiry *inquiry, const struct trace *host,
                                       const struct failed_dlopen *failure)
 {
-    struct trace plugin = trace_plugin(inquiry, host, failure->file);
+    struct verdict unwanted = {0};
+    struct trace plugin = plugins_trace(inquiry, host, NULL, failure->file, &unwanted);
     struct finding *findings = failure->complaint
                                    ? explain_complaint(inquiry, &plugin, failure->complaint)
-                               : plugin.root ? explain_trace(inquiry, &plugin, false)
-                                             : plugins_explain(inquiry, &plugin, failure->file);
+                                   : plugins_explain(inquiry, &plugin, failure->file, false);
     for (struct finding *finding = findings; finding; finding = finding->next) {
         text_replace(&finding->stage, text_copy("plugin"));
         text_replace(&finding->message,
@@ -93,24 +105,26 @@ static struct finding *explain_dlopen(const struct inquiry *inquiry, const struc
         finding_as_warning(finding);
     }
     trace_clear(&plugin);
+    verdict_clear(&unwanted);
     return findings;
 }
 
-void survey_dlopen_logs(const struct inquiry *inquiry, struct verdict *verdict)
+void survey_dlopen_logs(struct inquiry *inquiry, struct verdict *verdict)
 {
-    struct failed_dlopen *failures = NULL;
+    struct dlopen_log log = {0};
     for (size_t i = 0; i < inquiry->objects.count; i++) {
-        struct buffer log = {0};
-        file_read(inquiry->objects.items[i], LONGEST_LOG, &log);
-        dlopen_log_parse(&failures, buffer_text(&log));
-        buffer_clear(&log);
+        struct buffer text = {0};
+        file_read(inquiry->objects.items[i], LONGEST_LOG, &text);
+        dlopen_log_parse(&log, buffer_text(&text));
+        buffer_clear(&text);
     }
+    /* What did open shows where to look for a symbol that was out of reach. */
+    list_clear(&inquiry->objects);
+    list_extend(&inquiry->objects, log.opened.items);
     struct command command;
-    struct verdict unwanted = {0};
-    command_trace(&command, inquiry, &unwanted);
-    for (const struct failed_dlopen *failure = failures; failure; failure = failure->next)
+    command_trace(&command, inquiry, verdict);
+    for (const struct failed_dlopen *failure = log.failures; failure; failure = failure->next)
         finding_append(&verdict->findings, explain_dlopen(inquiry, command.host, failure));
-    verdict_clear(&unwanted);
     command_clear(&command);
-    dlopen_log_destroy(failures);
+    dlopen_log_clear(&log);
 }

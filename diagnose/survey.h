@@ -5,8 +5,8 @@
 #include "diagnose/inquiry.h"
 
 /* INQUIRY_LOAD, INQUIRY_LOAD_WITH_PLUGINS and INQUIRY_LIBRARIES */
-void survey_loading(const struct inquiry *inquiry, struct verdict *verdict);
+void survey_loading(struct inquiry *inquiry, struct verdict *verdict);
 /* INQUIRY_DLOPEN_LOGS */
-void survey_dlopen_logs(const struct inquiry *inquiry, struct verdict *verdict);
+void survey_dlopen_logs(struct inquiry *inquiry, struct verdict *verdict);
 
 #endif

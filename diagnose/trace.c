@@ -11,8 +11,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { TRACE_SECONDS = 4 };
-
 #define PRELOAD_SEPARATORS " :"
 
 const char *trace_debug_text(const char *line)
@@ -77,7 +75,8 @@ static void read_debug_line(struct trace *trace, const char *text, const char **
         text_replace(&newest->path, text_copy(*tried ? *tried : newest->name));
 }
 
-struct trace trace_parse(const char *text)
+/* Reads what the loader wrote on stderr, followed by its listing. */
+static struct trace parse(const char *text)
 {
     struct trace trace = {0};
     struct list lines = {0};
@@ -114,15 +113,28 @@ static bool is_glibc_loader(const char *path)
     return result;
 }
 
+/* The loader does not notice a truncated file. It dies of SIGBUS, or the program does later. */
+static void check_length(struct trace *trace, char *path)
+{
+    struct elf elf = elf_open(path);
+    if (elf.is_truncated)
+        complaint_add(&trace->complaints,
+                      (struct complaint){.kind = COMPLAINT_UNUSABLE, .object = path});
+    elf_close(&elf);
+}
+
 /* Clears `environment`. */
-static struct trace ask_loader(const struct inquiry *inquiry, char *path, struct list *environment)
+static struct trace ask_loader(const struct inquiry *inquiry, const char *name, char *path,
+                               struct list *environment)
 {
     /* Audit libraries would run, and the rest would change or divert the output. */
     environment_remove_matching(environment, "LD_AUDIT LD_DEBUG* LD_PROFILE* LD_VERBOSE "
                                              "LD_SHOW_AUXV LD_TRACE_*");
     environment_put(environment, "LD_TRACE_LOADED_OBJECTS=1");
-    environment_put(environment, "LD_WARN=1");
-    environment_put(environment, "LD_BIND_NOW=1");
+    if (inquiry->purpose != INQUIRY_LIBRARIES) { /* binding every symbol takes the most time */
+        environment_put(environment, "LD_WARN=1");
+        environment_put(environment, "LD_BIND_NOW=1");
+    }
     environment_put(environment, "LD_DEBUG=files,libs");
     struct elf program = elf_open(path);
     struct capture loader = {0};
@@ -130,30 +142,22 @@ static struct trace ask_loader(const struct inquiry *inquiry, char *path, struct
         capture_run(&loader,
                     (struct spawn){.path = program.interpreter,
                                    .argv = (char *[]){(char *)program.interpreter, path, NULL},
-                                   .environment = environment->items,
-                                   .time_limit = TRACE_SECONDS},
+                                   .environment = environment->items},
                     &(struct buffer){0});
     buffer_format(&loader.errors, "\n%s", buffer_text(&loader.output));
-    struct trace trace = trace_parse(buffer_text(&loader.errors));
-    for (struct traced *object = trace.objects; object != trace.objects + trace.count; object++)
-        if (*object->path)
-            text_replace(&object->path, text_join_path(inquiry->directory, object->path));
+    struct trace trace = parse(buffer_text(&loader.errors));
+    if (trace.count)
+        text_replace(&trace.objects[0].name, text_copy(name));
+    for (size_t i = 0; i < trace.count; i++) {
+        char **found = &trace.objects[i].path;
+        if (**found)
+            text_replace(found, text_join_path(inquiry->directory, *found));
+        check_length(&trace, *found);
+    }
     capture_clear(&loader);
     elf_close(&program);
     list_clear(environment);
     return trace;
-}
-
-/* The loader does not notice a truncated file. It dies of SIGBUS, or the program does later. */
-static void complain_of_truncation(struct trace *trace, size_t first)
-{
-    for (size_t i = first; i < trace->count; i++) {
-        struct elf elf = elf_open(trace->objects[i].path);
-        if (elf.is_truncated)
-            complaint_add(&trace->complaints, (struct complaint){.kind = COMPLAINT_UNUSABLE,
-                                                                 .object = trace->objects[i].path});
-        elf_close(&elf);
-    }
 }
 
 struct trace trace_program(const struct inquiry *inquiry, const char *name, const char *path)
@@ -164,55 +168,52 @@ struct trace trace_program(const struct inquiry *inquiry, const char *name, cons
         environment_remove_matching(&environment, LOADER_VARIABLES);
     /* After an exec, $ORIGIN is the directory of the real file and not of a link to it. */
     char *real_path = realpath(path, NULL);
-    struct trace trace = ask_loader(inquiry, real_path ? real_path : "", &environment);
-    if (trace.count)
-        text_replace(&trace.objects[0].name, text_copy(name));
-    complain_of_truncation(&trace, 0);
+    struct trace trace = ask_loader(inquiry, name, real_path ? real_path : "", &environment);
     free(real_path);
     return trace;
 }
 
-/* Preloading the host's libraries and then the plug-in gives the state that dlopen would find. */
-static struct list plugin_environment(const struct inquiry *inquiry, const struct trace *host,
-                                      const char *name)
+/* LD_PRELOAD has no quoting, so a path with a separator in it must be found by a search. */
+static void add_preload(struct list *environment, struct buffer *preload, const char *name)
 {
+    if (strpbrk(name, PRELOAD_SEPARATORS)) {
+        char *directory = text_directory_name(name);
+        environment_prepend(environment, "LD_LIBRARY_PATH", directory);
+        name = text_base_name(name);
+        free(directory);
+    }
+    buffer_format(preload, "%s ", name);
+}
+
+/* Preloading the host's libraries and then the plug-ins gives the state that dlopen would find. */
+struct trace trace_plugins(const struct inquiry *inquiry, const struct trace *host,
+                           const struct list *names)
+{
+    if (host->count == 0 || names->count == 0)
+        return (struct trace){0};
     struct list environment = {0};
     struct buffer preload = {0};
     list_extend(&environment, inquiry->environment.items);
     for (size_t i = 1; i < host->count; i++)
         if (!strpbrk(host->objects[i].path, PRELOAD_SEPARATORS))
-            buffer_format(&preload, "%s ", host->objects[i].path);
-    if (strpbrk(name, PRELOAD_SEPARATORS)) {
-        char *directory = text_directory_name(name);
-        environment_prepend(&environment, "LD_LIBRARY_PATH", directory);
-        name = text_base_name(name);
-        free(directory);
-    }
-    environment_set(&environment, "LD_PRELOAD", "%s%s", buffer_text(&preload), name);
+            add_preload(&environment, &preload, host->objects[i].path);
+    for (size_t i = 0; i < names->count; i++)
+        add_preload(&environment, &preload, names->items[i]);
+    environment_set(&environment, "LD_PRELOAD", "%s", buffer_text(&preload));
     buffer_clear(&preload);
-    return environment;
-}
 
-struct trace trace_plugin(const struct inquiry *inquiry, const struct trace *host, const char *name)
-{
-    if (host->count == 0)
-        return (struct trace){0};
-    struct list environment = plugin_environment(inquiry, host, name);
-    struct trace trace = ask_loader(inquiry, host->objects[0].path, &environment);
-    if (trace.count)
-        text_replace(&trace.objects[0].name, text_copy(host->objects[0].name));
-    const struct traced *plugin = trace_find(&trace, name);
+    struct trace trace =
+        ask_loader(inquiry, host->objects[0].name, host->objects[0].path, &environment);
+    trace.wrapper = host->wrapper;
+    const struct traced *plugin = trace_find(&trace, names->items[names->count - 1]);
     if (plugin && *plugin->path)
         trace.root = (size_t)(plugin - trace.objects);
-
     struct complaint *all = trace.complaints;
     trace.complaints = NULL;
     for (const struct complaint *one = all; one; one = one->next)
         if (one->kind != COMPLAINT_PRELOAD && !complaint_find(host->complaints, one))
             complaint_add(&trace.complaints, *one);
     complaint_destroy(all);
-    if (trace.root)
-        complain_of_truncation(&trace, trace.root);
     return trace;
 }
 

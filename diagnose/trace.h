@@ -17,17 +17,16 @@ struct trace {
     size_t count;           /* 0 if the loader could not be asked */
     size_t root;            /* the object in question: the program, which is first, or a plug-in */
     struct complaint *complaints;
+    const char *wrapper; /* what stood between minirun and the program; NULL if nothing did */
 };
-
-/* Reads what a loader wrote under LD_DEBUG=files,libs on stderr, followed by its listing. */
-struct trace trace_parse(const char *text);
 
 /* `name` is what the user calls the program at `path`. */
 struct trace trace_program(const struct inquiry *inquiry, const char *name, const char *path);
-/* What dlopen(name, RTLD_NOW) would meet in the program `host`. Only complaints that the host
- * does not have by itself are kept. `root` stays 0 if the plug-in itself was not loaded. */
-struct trace trace_plugin(const struct inquiry *inquiry, const struct trace *host,
-                          const char *name);
+/* What dlopen(name, RTLD_NOW | RTLD_GLOBAL) would meet in the program `host`, for each name in
+ * turn. Only complaints that the host does not have by itself are kept. `root` is the last of
+ * them, or 0 if that was not loaded. */
+struct trace trace_plugins(const struct inquiry *inquiry, const struct trace *host,
+                           const struct list *names);
 
 /* The object with this name, path or file name, or NULL. */
 const struct traced *trace_find(const struct trace *trace, const char *name);

@@ -53,7 +53,7 @@ static struct finding *describe(const struct inquiry *inquiry, const char *user,
                                 const char *oldest, const char *newest)
 {
     struct finding *finding =
-        finding_create(inquiry->stage, "symbol-unversioned", user,
+        finding_create(inquiry->stage, INQUIRY_UNVERSIONED, user,
                        "%s calls %s with no symbol version", user, text_base_name(library->path));
     struct buffer names = {0};
     for (size_t i = 0; i < victims->count && i < MOST_SYMBOLS_SHOWN; i++)
@@ -66,11 +66,11 @@ static struct finding *describe(const struct inquiry *inquiry, const char *user,
     finding_detail(finding, "try", "link %s again, naming %s on the link line",
                    text_base_name(user), text_base_name(library->path));
     buffer_clear(&names);
-    return finding_as_warning(finding);
+    return finding;
 }
 
 static void examine_users(const struct inquiry *inquiry, struct verdict *verdict,
-                          const struct library *library)
+                          const struct library *library, int status)
 {
     struct elf elf = elf_open(library->path);
     struct list traps = {0};
@@ -80,17 +80,19 @@ static void examine_users(const struct inquiry *inquiry, struct verdict *verdict
         struct list victims = {0};
         gather_victims(user, &traps, &victims);
         if (victims.count)
-            verdict_add(verdict, describe(inquiry, user, library, &victims,
-                                          elf_version_name(&elf, ELF_OLDEST_VERSION),
-                                          environment_get(&traps, victims.items[0])));
+            verdict_add_as(verdict,
+                           describe(inquiry, user, library, &victims,
+                                    elf_version_name(&elf, ELF_OLDEST_VERSION),
+                                    environment_get(&traps, victims.items[0])),
+                           status);
         list_clear(&victims);
     }
     list_clear(&traps);
     elf_close(&elf);
 }
 
-void unversioned_examine(const struct inquiry *inquiry, struct verdict *verdict)
+void unversioned_examine(const struct inquiry *inquiry, struct verdict *verdict, int status)
 {
     for (size_t i = 0; i < verdict->library_count; i++)
-        examine_users(inquiry, verdict, &verdict->libraries[i]);
+        examine_users(inquiry, verdict, &verdict->libraries[i], status);
 }

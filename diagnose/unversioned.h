@@ -5,7 +5,8 @@
 
 #include "diagnose/inquiry.h"
 
-/* Adds a warning for each object of the verdict that has such references to another. */
-void unversioned_examine(const struct inquiry *inquiry, struct verdict *verdict);
+/* Adds a finding, with this status, for each of the verdict's objects that has such references to
+ * another. */
+void unversioned_examine(const struct inquiry *inquiry, struct verdict *verdict, int status);
 
 #endif

@@ -6,6 +6,7 @@
 #include "diagnose/elf.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 static bool has_like(const struct finding *chain, const struct finding *finding)
 {
@@ -65,10 +66,11 @@ void verdict_list(struct verdict *verdict, const char *name, const char *path)
 
 void verdict_list_trace(struct verdict *verdict, const struct trace *trace)
 {
-    for (size_t i = trace->root; i < trace->count; i++) {
+    for (size_t i = trace->root ? 1 : 0; i < trace->count; i++) {
         const struct traced *object = &trace->objects[i];
+        const bool has_soname = i > 0 && !strchr(object->name, '/');
         if (*object->path)
-            verdict_list(verdict, i == trace->root ? object->path : object->name, object->path);
+            verdict_list(verdict, has_soname ? object->name : object->path, object->path);
     }
 }
 

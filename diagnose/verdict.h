@@ -12,7 +12,6 @@ bool verdict_has_failure(const struct verdict *verdict);
 
 /* These two skip files that are listed already. */
 void verdict_list(struct verdict *verdict, const char *name, const char *path);
-/* Lists a trace's root, under its path, and the libraries that were found after it. */
 void verdict_list_trace(struct verdict *verdict, const struct trace *trace);
 
 #endif

@@ -1,0 +1,125 @@
+/* What a node knows about a death, apart from the loader. */
+#include "diagnose/evidence.h"
+
+#include "common/environment.h"
+#include "common/file.h"
+#include "common/spawn.h"
+#include "common/text.h"
+
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+
+enum { LONGEST_CGROUP_LIST = 64 * 1024 };
+
+static long read_count(const char *path)
+{
+    char *text = file_field(path, "oom_kill ");
+    const long count = *text ? strtol(text, NULL, 10) : -1;
+    free(text);
+    return count;
+}
+
+/* A cgroup without a memory controller of its own is counted in its nearest ancestor with one. */
+static long count_in_cgroup(const char *mount, const char *cgroup, const char *file)
+{
+    char *directory = text_format("/%.*s", (int)strcspn(cgroup, "\n"), cgroup);
+    long count = -1;
+    for (char *slash = directory; count < 0 && slash;) {
+        char *path = text_format("%s%s/%s", mount, directory, file);
+        count = read_count(path);
+        free(path);
+        if ((slash = strrchr(directory, '/')))
+            *slash = '\0';
+    }
+    free(directory);
+    return count;
+}
+
+struct oom_kills evidence_oom_kills(void)
+{
+    struct buffer cgroups = {0};
+    file_read("/proc/self/cgroup", LONGEST_CGROUP_LIST, &cgroups);
+    const char *version_1 = text_after(buffer_text(&cgroups), ":memory:/");
+    const char *version_2 = text_after(buffer_text(&cgroups), "::/");
+    long count = count_in_cgroup("/sys/fs/cgroup", version_2 ? version_2 : "", "memory.events");
+    if (count < 0)
+        count = count_in_cgroup("/sys/fs/cgroup/memory", version_1 ? version_1 : "",
+                                "memory.oom_control");
+    buffer_clear(&cgroups);
+    return (struct oom_kills){.in_cgroup = count, .on_node = read_count("/proc/vmstat")};
+}
+
+/* The node's count rises for other jobs' processes too, so only the cgroup's is proof. */
+static void explain_kill(struct finding *finding, const char *who, struct oom_kills before)
+{
+    const struct oom_kills now = evidence_oom_kills();
+    const bool is_proven = now.in_cgroup > before.in_cgroup;
+    if (!is_proven && now.on_node <= before.on_node) {
+        finding_detail(finding, "sent by", "not minirun%s",
+                       now.on_node < 0 ? "" : ", and the kernel has counted no OOM kill there");
+        return;
+    }
+    text_replace(&finding->kind, text_copy("out-of-memory"));
+    text_replace(&finding->message, text_format("%s was killed by SIGKILL: %sout of memory", who,
+                                                is_proven ? "" : "possibly "));
+    finding_detail(finding, "because", "the oom_kill count of %s rose during the job",
+                   is_proven ? "its cgroup" : "the whole node");
+    finding_detail(finding, "try", "ask for more memory, or run fewer ranks on each node");
+}
+
+struct finding *evidence_of_signal(const char *stage, const char *who, int wait_status,
+                                   struct oom_kills before)
+{
+    const int number = WTERMSIG(wait_status);
+    char *how = spawn_describe_end(wait_status);
+    struct finding *finding =
+        finding_create(stage, "signal", spawn_signal_name(number), "%s %s", who, how);
+    free(how);
+    if (number == SIGKILL)
+        explain_kill(finding, who, before);
+    if (number == SIGILL) {
+        char *cpu = evidence_cpu();
+        finding_detail(finding, EVIDENCE_CPU, "%s", cpu);
+        finding_detail(finding, "try", "if it was built for a newer CPU, lower its -march");
+        free(cpu);
+    }
+    return finding;
+}
+
+char *evidence_cpu(void)
+{
+    static const char extensions[] = "sse4_2 avx avx2 fma avx512f avx512_fp16 amx_tile sve sve2";
+    char *model = file_field("/proc/cpuinfo", "model name");
+    char *line = file_field("/proc/cpuinfo", "flags");
+    if (!*model) { /* Arm has other words */
+        text_replace(&model, file_field("/proc/cpuinfo", "CPU part"));
+        text_replace(&line, file_field("/proc/cpuinfo", "Features"));
+    }
+    struct list flags = {0};
+    struct buffer text = {0};
+    list_split(&flags, line, " ");
+    buffer_format(&text, "%s", *model ? model : "an unknown model");
+    const size_t model_length = text.length;
+    for (size_t i = 0; i < flags.count; i++)
+        if (environment_matches(flags.items[i], extensions))
+            buffer_format(&text, "%s %s", text.length == model_length ? ", with" : "",
+                          flags.items[i]);
+    list_clear(&flags);
+    free(line);
+    free(model);
+    return buffer_take(&text);
+}
+
+char *evidence_gist(const char *text)
+{
+    struct list words = {0};
+    struct buffer gist = {0};
+    list_split(&words, text, WHITE_SPACE "[]()<>:,+=");
+    for (size_t i = 0; i < words.count; i++)
+        if (!strpbrk(words.items[i], "0123456789") || strstr(words.items[i], ".so"))
+            buffer_format(&gist, "%s ", words.items[i]);
+    list_clear(&words);
+    return buffer_take(&gist);
+}

@@ -1,0 +1,185 @@
+/* The inquiries that no failure prompts, put to the real keeper about real programs. Those that
+ * follow a failure are tested with whole jobs. */
+#include "common/file.h"
+#include "common/text.h"
+#include "diagnose/inquiry.h"
+
+#include <setjmp.h>
+#include <stdlib.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cmocka.h>
+
+static char home[] = "/tmp/inquiry_test.XXXXXX";
+
+static int shell(const char *directory, const char *command)
+{
+    struct capture capture;
+    const int result =
+        capture_run(&capture,
+                    (struct spawn){.path = "/bin/sh",
+                                   .argv = (char *[]){"sh", "-ec", (char *)command, home, NULL},
+                                   .environment = environ,
+                                   .directory = directory},
+                    &(struct buffer){0});
+    print_error("%s", buffer_text(&capture.errors));
+    capture_clear(&capture);
+    return result;
+}
+
+static int build_libraries(void **state)
+{
+    (void)state;
+    char *build = file_beside_self("../..");
+    const int result =
+        mkdtemp(home) ? shell(build, "\"$(dirname " __FILE__ ")\"/../lab/libraries \"$0/sound\"")
+                      : -1;
+    free(build);
+    return result;
+}
+
+static int remove_libraries(void **state)
+{
+    (void)state;
+    file_remove_tree(home);
+    return 0;
+}
+
+struct scene {
+    const char *damage; /* shell commands, run in a fresh copy of the libraries */
+    const char *command;
+    const char *objects;
+    const char *findings;  /* "KIND SUBJECT STATUS; " for each, with base names for paths */
+    const char *libraries; /* the base names of those that are found in the copy */
+};
+
+static void check_verdict(const struct verdict *verdict, const struct scene *scene)
+{
+    struct buffer findings = {0};
+    struct buffer libraries = {0};
+    for (const struct finding *one = verdict->findings; one; one = one->next)
+        buffer_format(&findings, "%s %s %d; ", one->kind, text_base_name(one->subject),
+                      one->status);
+    for (size_t i = 0; i < verdict->library_count; i++) {
+        if (text_starts(verdict->libraries[i].path, home)) {
+            buffer_separate(&libraries, " ");
+            buffer_format(&libraries, "%s", text_base_name(verdict->libraries[i].name));
+        }
+    }
+    assert_string_equal(buffer_text(&findings), scene->findings ? scene->findings : "");
+    if (scene->libraries)
+        assert_string_equal(buffer_text(&libraries), scene->libraries);
+    buffer_clear(&findings);
+    buffer_clear(&libraries);
+}
+
+static void check(enum inquiry_purpose purpose, struct scene scene)
+{
+    char *directory = text_join_path(home, "copy");
+    assert_int_equal(shell(home, "rm -rf copy; cp -r sound copy"), 0);
+    assert_int_equal(shell(directory, scene.damage ? scene.damage : ""), 0);
+    struct inquiry inquiry = {.purpose = purpose, .stage = "program", .directory = directory};
+    list_split(&inquiry.argv, scene.command ? scene.command : "", " ");
+    list_split(&inquiry.objects, scene.objects ? scene.objects : "", " ");
+    list_add(&inquiry.environment, "LD_LIBRARY_PATH=lib");
+    struct capture capture;
+    int wait_status = -1;
+    assert_int_equal(inquiry_start(&capture, &inquiry), 0);
+    waitpid(capture.pid, &wait_status, 0);
+    assert_int_equal(wait_status, 0);
+    struct verdict verdict = inquiry_finish(&capture, wait_status);
+    check_verdict(&verdict, &scene);
+    verdict_clear(&verdict);
+    list_clear(&inquiry.argv);
+    list_clear(&inquiry.objects);
+    list_clear(&inquiry.environment);
+    free(directory);
+}
+
+static void a_sound_program_has_no_findings(void **state)
+{
+    (void)state;
+    check(INQUIRY_LOAD,
+          (struct scene){.command = "./app", .libraries = "app libsolver.so libdeep.so"});
+    check(INQUIRY_LOAD, (struct scene){"echo 'int main(){}' | cc -static -x c -o static -",
+                                       "./static", .libraries = "static"});
+}
+
+static void each_fault_of_a_program_is_found_once(void **state)
+{
+    (void)state;
+    static const char *const cases[][2] = {
+        {"rm app", "program-not-found app 127; "},
+        {"chmod -x app", "program-not-executable app 126; "},
+        {"cp spare/foreign/app .", "program-wrong-architecture app 126; "},
+        {"rm lib/libdeep.so", "library-not-found libdeep.so 127; "},
+        {"cp spare/old/* lib", "library-too-old libsolver.so 127; "},
+        {"cp spare/hollow/* lib", "symbol-not-found deep 127; "},
+        {"truncate -s 5000 lib/libdeep.so", "library-damaged libdeep.so 127; "},
+    };
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++)
+        check(INQUIRY_LOAD, (struct scene){cases[i][0], "./app", .findings = cases[i][1]});
+}
+
+static void a_program_behind_a_wrapper_is_checked(void **state)
+{
+    (void)state;
+    check(INQUIRY_LOAD, (struct scene){"rm lib/libdeep.so", "nice -n 5 ./app",
+                                       .findings = "library-not-found libdeep.so 127; "});
+    check(INQUIRY_LOAD, (struct scene){"mv lib other", "env LD_LIBRARY_PATH=other ./app",
+                                       .libraries = "app libsolver.so libdeep.so"});
+    check(INQUIRY_LOAD,
+          (struct scene){"rm lib/libdeep.so; printf '#!/bin/sh\n. ./setup\n./app' >w; chmod +x w",
+                         "./w", .findings = "library-not-found libdeep.so 0; "});
+}
+
+static void further_objects_are_checked_as_plugins(void **state)
+{
+    (void)state;
+    check(INQUIRY_LOAD, (struct scene){.command = "./app", .objects = "plugins/bare.so"});
+    check(INQUIRY_LOAD,
+          (struct scene){.objects = "plugins/bare.so plugins/verbs.so absent.so libdeep.so",
+                         .findings = "symbol-not-found deep 127; library-not-found absent.so 127; "
+                                     "symbol-unversioned verbs.so 0; "});
+}
+
+static void an_mpi_librarys_plugins_are_warned_of(void **state)
+{
+    (void)state;
+    static const char fabric[] = "cp lib/libdeep.so lib/libfabric.so; mkdir lib/libfabric\n"
+                                 "patchelf --add-needed libfabric.so opener\n"
+                                 "for name in bare solver verbs; do\n"
+                                 "    cp plugins/$name.so lib/libfabric/$name-fi.so; done\n"
+                                 "cp plugins/bare.so lib/libfabric/gpu-fi.so\n"
+                                 "patchelf --add-needed libcuda.so.99 lib/libfabric/gpu-fi.so\n"
+                                 "rm lib/libsolver.so";
+    check(INQUIRY_LOAD, (struct scene){fabric, "./opener", .libraries = "opener libfabric.so"});
+    check(INQUIRY_LOAD_WITH_PLUGINS,
+          (struct scene){fabric, "./opener",
+                         .findings = "library-not-found libsolver.so 0; "
+                                     "symbol-unversioned verbs-fi.so 0; "});
+}
+
+static void a_listing_has_what_is_found_and_no_complaint(void **state)
+{
+    (void)state;
+    check(INQUIRY_LIBRARIES,
+          (struct scene){"rm lib/libdeep.so; echo text >data", "./app",
+                         "data plugins/verbs.so absent.so opener",
+                         .libraries = "app libsolver.so opener verbs.so libverbs.so.1"});
+    check(INQUIRY_LIBRARIES, (struct scene){.command = "./opener app", .libraries = "opener"});
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_sound_program_has_no_findings),
+        cmocka_unit_test(each_fault_of_a_program_is_found_once),
+        cmocka_unit_test(a_program_behind_a_wrapper_is_checked),
+        cmocka_unit_test(further_objects_are_checked_as_plugins),
+        cmocka_unit_test(an_mpi_librarys_plugins_are_warned_of),
+        cmocka_unit_test(a_listing_has_what_is_found_and_no_complaint),
+    };
+    return cmocka_run_group_tests(tests, build_libraries, remove_libraries);
+}
