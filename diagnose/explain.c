@@ -2,6 +2,7 @@
  * here names a node, a process or an address. */
 #include "diagnose/explain.h"
 
+#include "common/environment.h"
 #include "common/file.h"
 #include "common/text.h"
 #include "diagnose/elf.h"
@@ -207,12 +208,13 @@ static void add_other_symbols(const struct matter *matter, struct finding *findi
 /* One of the user's own libraries most likely had the symbol when it was linked. */
 static void add_direct_libraries(const struct matter *matter, struct finding *finding)
 {
+    static const char parts_of_glibc[] = "libc.so* libm.so* libdl.so* librt.so* libpthread.so*";
     struct list sonames = {0};
     struct buffer paths = {0};
     inquiry_needed_libraries(matter->user ? matter->user->path : "", &sonames);
     for (size_t i = 0; i < sonames.count; i++) {
         const struct traced *library = trace_find(matter->trace, sonames.items[i]);
-        if (library) {
+        if (library && !environment_matches(sonames.items[i], parts_of_glibc)) {
             buffer_separate(&paths, ",\n");
             buffer_format(&paths, "%s", trace_label(matter->trace, library));
         }

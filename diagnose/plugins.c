@@ -20,7 +20,7 @@ static const struct family {
     {"libopen-pal.so", "OMPI_MCA_mca_base_component_path", "openmpi:openmpi/lib/openmpi3",
      "mca_*.so"},
     {"libpmix.so", "PMIX_MCA_mca_base_component_path", "pmix", "*mca_*.so"},
-    {"libucs.so", "UCX_MODULE_DIR", "ucx", "libuc*.so.0"},
+    {"libucs.so", "UCX_MODULE_DIR", "ucx", "libuc[mpst]_*.so.0"},
     {"libfabric.so", "FI_PROVIDER_PATH", "libfabric", "*-fi.so"},
     {"libibverbs.so", "", "libibverbs", "lib*-rdmav*.so"},
 };
@@ -70,6 +70,7 @@ struct finding *plugins_explain(const struct inquiry *inquiry, const struct trac
     complaint_add(&refusal,
                   (struct complaint){.kind = exists ? COMPLAINT_UNUSABLE : COMPLAINT_MISSING,
                                      .object = (char *)name,
+                                     .user = "a call of dlopen",
                                      .detail = "the loader refuses it"});
     struct finding *finding = explain_complaint(inquiry, plugin, refusal);
     text_replace(&finding->stage, text_copy("plugin"));

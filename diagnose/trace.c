@@ -123,6 +123,18 @@ static void check_length(struct trace *trace, char *path)
     elf_close(&elf);
 }
 
+/* Absolute, and without the ".." that $ORIGIN tends to leave. Allocated. */
+static char *tidy_path(const struct inquiry *inquiry, const char *path)
+{
+    char *directory = text_directory_name(path);
+    char *real = strstr(path, "./") ? realpath(directory, NULL) : NULL;
+    char *tidy = real ? text_join_path(real, text_base_name(path))
+                      : text_join_path(inquiry->directory, path);
+    free(real);
+    free(directory);
+    return tidy;
+}
+
 /* Clears `environment`. */
 static struct trace ask_loader(const struct inquiry *inquiry, const char *name, char *path,
                                struct list *environment)
@@ -151,7 +163,7 @@ static struct trace ask_loader(const struct inquiry *inquiry, const char *name, 
     for (size_t i = 0; i < trace.count; i++) {
         char **found = &trace.objects[i].path;
         if (**found)
-            text_replace(found, text_join_path(inquiry->directory, *found));
+            text_replace(found, tidy_path(inquiry, *found));
         check_length(&trace, *found);
     }
     capture_clear(&loader);
@@ -205,14 +217,18 @@ struct trace trace_plugins(const struct inquiry *inquiry, const struct trace *ho
     struct trace trace =
         ask_loader(inquiry, host->objects[0].name, host->objects[0].path, &environment);
     trace.wrapper = host->wrapper;
-    const struct traced *plugin = trace_find(&trace, names->items[names->count - 1]);
-    if (plugin && *plugin->path)
-        trace.root = (size_t)(plugin - trace.objects);
+    const char *last = names->items[names->count - 1];
+    const struct traced *plugin = trace_find(&trace, last);
     struct complaint *all = trace.complaints;
     trace.complaints = NULL;
-    for (const struct complaint *one = all; one; one = one->next)
+    for (const struct complaint *one = all; one; one = one->next) {
         if (one->kind != COMPLAINT_PRELOAD && !complaint_find(host->complaints, one))
             complaint_add(&trace.complaints, *one);
+        else if (one->kind == COMPLAINT_PRELOAD && plugin && text_equal(one->object, plugin->name))
+            plugin = NULL;
+    }
+    /* It has no path if it was already loaded under another name. */
+    trace.root = plugin ? (size_t)(plugin - trace.objects) : 0;
     complaint_destroy(all);
     return trace;
 }

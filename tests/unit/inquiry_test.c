@@ -139,6 +139,8 @@ static void further_objects_are_checked_as_plugins(void **state)
     (void)state;
     check(INQUIRY_LOAD, (struct scene){.command = "./app", .objects = "plugins/bare.so"});
     check(INQUIRY_LOAD,
+          (struct scene){"ln -s lib/libdeep.so alias.so", "./app", .objects = "alias.so"});
+    check(INQUIRY_LOAD,
           (struct scene){.objects = "plugins/bare.so plugins/verbs.so absent.so libdeep.so",
                          .findings = "symbol-not-found deep 127; library-not-found absent.so 127; "
                                      "symbol-unversioned verbs.so 0; "});
