@@ -3,6 +3,7 @@
 #define LAUNCHER_OPTIONS_H
 
 #include "common/finding.h"
+#include "launcher/policy.h"
 #include "transport/message.h"
 
 enum mode { MODE_RUN, MODE_DRY_RUN, MODE_CHECK, MODE_HELP, MODE_VERSION };
@@ -10,6 +11,7 @@ enum launcher_choice { LAUNCHER_AUTO, LAUNCHER_SSH, LAUNCHER_TM, LAUNCHER_SLURM,
 enum transport_choice { LINK_AUTO, LINK_RDMA, LINK_TCP, LINK_SSH };
 enum pmi_choice { PMI_AUTO, PMI_PMIX, PMI_PMI1, PMI_NONE };
 enum terminal_choice { TERMINAL_AUTO, TERMINAL_ALWAYS, TERMINAL_NEVER };
+enum display { DISPLAY_ALLOCATION = 1 << 0, DISPLAY_MAP = 1 << 1, DISPLAY_BINDINGS = 1 << 2 };
 
 /* One program, between colons. */
 struct section {
@@ -17,6 +19,8 @@ struct section {
     struct list argv;        /* empty only with --check */
     struct list environment; /* NAME=VALUE, for this program alone */
     char *directory;         /* absolute */
+    char *hosts;             /* these two are NULL unless the program has hosts of its own */
+    char *host_file;
 };
 
 /* A string is NULL unless it was given. Times are in seconds. */
@@ -25,6 +29,13 @@ struct options {
     struct section *sections; /* at least one */
     size_t section_count;
     struct finding *warnings;
+
+    /* Where ranks run */
+    char *hosts;
+    char *host_file;
+    struct policy policy;
+    uint32_t universe_size; /* 0: the number of slots */
+    unsigned displays;      /* of enum display */
 
     /* The environment */
     bool forward_only_named;
@@ -76,5 +87,6 @@ struct options {
 /* Starts nothing and prints nothing. Even on failure, `report_json` is set if it was seen. */
 int options_read(struct options *options, char *const *argv, const struct list *environment,
                  struct error *error);
+void options_clear(struct options *options);
 
 #endif

@@ -2,11 +2,12 @@
 #ifndef LAUNCHER_PLAN_H
 #define LAUNCHER_PLAN_H
 
+#include "launcher/allocation.h"
+#include "launcher/host_range.h"
 #include "launcher/options.h"
+#include "launcher/rank_file.h"
 #include "pmi/world.h"
 #include "transport/shape.h"
-
-enum batch_system { BATCH_NONE, BATCH_PBS, BATCH_SLURM, BATCH_GRID_ENGINE, BATCH_LSF };
 
 /* A machine, however often the user names it. */
 struct host {
@@ -19,6 +20,21 @@ struct host {
     uint32_t allocated_at;
     bool needed;        /* the first world uses it, or may; with --check, every host is */
     struct shape shape; /* for the caller to fill in, if `needs_shapes` */
+    uint32_t limit;     /* its max_slots; 0 for none */
+    uint32_t ranks;     /* placed here so far */
+    uint32_t spawned;   /* how many of those belong to earlier spawned worlds */
+};
+
+struct share {
+    uint32_t host;
+    uint32_t slots;
+};
+
+/* The slots that one or more programs draw on, in the order written. A host may recur. */
+struct pool {
+    struct share *shares;
+    size_t count;
+    bool counted; /* otherwise the hosts are bare names, with one slot each */
 };
 
 struct plan {
@@ -28,6 +44,16 @@ struct plan {
     uint32_t host_count;
     bool needs_shapes;
     struct finding *warnings; /* for the caller to take, after any of the calls below */
+
+    struct pool pool;       /* the job's: for programs without hosts of their own, and spawns */
+    struct pool *own_pools; /* for each section; empty if it uses the job's */
+    bool hosts_are_implied; /* nobody named any, so the launch host is the only one */
+    struct rank_file rank_file;
+    struct pool pinned; /* one share for each rank of the rank file */
+    uint32_t universe_size;
+    char launch_host[LONGEST_HOST_NAME + 1];
+    void *names;     /* a tsearch tree from names to hosts */
+    size_t mentions; /* of hosts in all lists, to bound the work */
 };
 
 /* A world with its ranks placed. Its id and name are left to the caller. */
@@ -47,5 +73,6 @@ int plan_place(struct plan *plan, struct placement *placement, struct error *err
 int plan_place_spawn(struct plan *plan, struct placement *placement, struct error *error);
 /* Prints what --display-allocation, --display-map and --report-bindings ask for, if anything. */
 void plan_display(const struct plan *plan, const struct placement *placement);
+void plan_clear(struct plan *plan);
 
 #endif
