@@ -6,14 +6,13 @@
 #include "common/memory.h"
 #include "daemon/bridge.h"
 
-#include <stdlib.h>
+/* libibverbs's limit on a path in sysfs. */
+enum { VERBS_LONGEST_PATH = 256 };
 
-/* Choosing TCP is not enough: a component that is merely loaded already looks for devices. */
 static const char *const steering[] = {
-    "OMPI_MCA_pml=ob1",           "OMPI_MCA_btl=^openib,ofi,uct,usnic",
-    "OMPI_MCA_mtl=^ofi,psm,psm2", "OMPI_MCA_osc=^ucx",
-    "OMPI_MCA_coll=^hcoll,ucc",   "UCX_TLS=tcp,self,sm",
-    "UCX_MODULES=^ib,rdmacm",     "FI_PROVIDER=tcp",
+    "OMPI_MCA_pml=ob1",    "OMPI_MCA_btl=^openib,ofi,uct,usnic",
+    "UCX_TLS=tcp,self,sm", "UCX_MODULES=^ib,rdmacm",
+    "FI_PROVIDER=tcp",
 };
 
 #define TRANSPORT_CHOICES                                                                          \
@@ -39,13 +38,16 @@ static const char *find_users_choice(const struct job *job)
     return choice ? choice : find_matching(&job->forwarding.daemon_variables, LIBRARY_CHOICES);
 }
 
-static bool is_set_by_user(const struct job *job, const char *entry)
+/* Whatever it is told to use, libfabric lists the verbs devices, and that loads their providers.
+ * libibverbs finds none, by sysfs or by netlink, if SYSFS_PATH leaves no room for their names. */
+static void steer(struct list *environment)
 {
-    return environment_get(&job->forwarding.variables, entry) != NULL;
+    for (size_t i = 0; i < COUNT_OF(steering); i++)
+        environment_put(environment, steering[i]);
+    environment_set(environment, "SYSFS_PATH", "/minirun-hides-verbs/%0*d", VERBS_LONGEST_PATH, 0);
 }
 
-static struct finding *describe(const struct job *job, const struct finding *fault,
-                                const char *choice)
+static struct finding *describe(const struct finding *fault, const char *choice)
 {
     if (!bridge_blames_libraries(fault))
         return finding_create("rdma", "verbs-slow", "", "verbs may hang the MPI library too: %s",
@@ -62,11 +64,8 @@ static struct finding *describe(const struct job *job, const struct finding *fau
     notice = finding_create("rdma", "verbs-steered", fault->subject,
                             "verbs is broken, so THE JOB WILL BE SLOWER: every rank's MPI library "
                             "is steered to TCP and shared memory");
-    char *settings = list_join(&job->late_environment, " ");
     finding_detail(notice, "cause", "%s", fault->message);
-    finding_detail(notice, "set", "%s", settings);
     finding_detail(notice, "try", "repair the verbs libraries there; --no-steer turns this off");
-    free(settings);
     return notice;
 }
 
@@ -78,11 +77,10 @@ void verbs_steer(struct job *job)
     bool is_proven = false;
     for (uint32_t i = 0; i < job->node_count; i++)
         is_proven |= bridge_blames_libraries(job->nodes[i].broken_verbs);
-    for (size_t i = 0; is_proven && !choice && i < COUNT_OF(steering); i++)
-        if (!is_set_by_user(job, steering[i]))
-            environment_put(&job->late_environment, steering[i]);
+    if (is_proven && !choice)
+        steer(&job->late_environment);
     for (uint32_t i = 0; i < job->node_count; i++)
         if (job->nodes[i].broken_verbs)
             job_note(job, &job->nodes[i],
-                     finding_as_warning(describe(job, job->nodes[i].broken_verbs, choice)));
+                     finding_as_warning(describe(job->nodes[i].broken_verbs, choice)));
 }
