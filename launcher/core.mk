@@ -67,4 +67,44 @@ daemon_sources = \
 	daemon/route.c daemon/route.h \
 	daemon/survey.c daemon/survey.h \
 	daemon/topology.c daemon/topology.h
-launcher_sources =
+launcher_sources = \
+	launcher/check.c launcher/check.h \
+	launcher/check_table.c launcher/check_table.h \
+	launcher/colour.c launcher/colour.h \
+	launcher/compare.c launcher/compare.h \
+	launcher/console.c launcher/console.h \
+	launcher/drift.c launcher/drift.h \
+	launcher/dynamic.c launcher/dynamic.h \
+	launcher/escape.c launcher/escape.h \
+	launcher/exchange.c launcher/exchange.h \
+	launcher/forwarding.c launcher/forwarding.h \
+	launcher/inbox.c launcher/inbox.h \
+	launcher/input.c launcher/input.h \
+	launcher/job.c launcher/job.h \
+	launcher/judge.c launcher/judge.h \
+	launcher/label.c launcher/label.h \
+	launcher/manifest.c launcher/manifest.h \
+	launcher/names.c launcher/names.h \
+	launcher/node.c launcher/node.h \
+	launcher/outlet.c launcher/outlet.h \
+	launcher/progress.c launcher/progress.h \
+	launcher/question.c launcher/question.h \
+	launcher/reception.c launcher/reception.h \
+	launcher/report.c launcher/report.h \
+	launcher/report_json.c launcher/report_json.h \
+	launcher/report_text.c launcher/report_text.h \
+	launcher/roster.c launcher/roster.h \
+	launcher/ship.c launcher/ship.h \
+	launcher/signals.c launcher/signals.h \
+	launcher/ssh.c launcher/ssh.h \
+	launcher/ssh_words.c launcher/ssh_words.h \
+	launcher/starter.c launcher/starter.h \
+	launcher/starter_local.c \
+	launcher/starter_ship.c \
+	launcher/starter_ssh.c \
+	launcher/status.c launcher/status.h \
+	launcher/tally.c launcher/tally.h \
+	launcher/tether.c launcher/tether.h \
+	launcher/trace.c launcher/trace.h \
+	launcher/worker.c launcher/worker.h \
+	launcher/writer.c launcher/writer.h

@@ -1,8 +1,8 @@
 /* A job from start to end. Its state lives as long as the process.
  *
- *   starting -> running -> finishing -> over
- *       |          `-> settling -> stopping -^
- *       `------------------------------------^
+ *   starting -> preparing -> running ---------------------------> finishing -> leaving -> over
+ *                    |           `-> settling -> stopping -------'   ^
+ *                    `-----------------------------------------------'
  *
  * Other files record what happens and then call job_advance, which alone changes the phase. */
 #ifndef LAUNCHER_JOB_H
@@ -19,6 +19,7 @@ enum job_phase {
     JOB_SETTLING,  /* something failed; others may be about to */
     JOB_STOPPING,  /* the ranks have been told to end */
     JOB_FINISHING, /* the nodes send the last output and clean up */
+    JOB_LEAVING,   /* the keepers exit */
     JOB_OVER,
 };
 
@@ -31,9 +32,10 @@ struct job {
 
     enum job_phase phase;
     bool doomed;     /* something has happened that ends the job */
-    int stop_signal; /* if not 0, the ranks get it at once, with no settling */
-    int own_status;  /* if not 0, the exit status, whatever the report says */
+    int stop_signal; /* not 0 once the job is interrupted: the ranks get it, with no settling */
+    struct watch *advance;
     struct watch *phase_deadline;
+    struct watch *time_limit;
 
     struct key_pair keys;
     struct door *door;
@@ -41,10 +43,15 @@ struct job {
     struct node *nodes;   /* one for each of the plan's hosts */
     uint32_t node_count;
     uint32_t nodes_in[NODE_STATE_COUNT];
+    uint32_t first_queued; /* no node before it is queued */
+    uint32_t nodes_preparing;
     uint32_t keepers_alive;
 
     struct roster **rosters; /* one for each world, by its id */
     uint32_t roster_count;
+    uint32_t ranks_running;
+    uint32_t ranks_aborting; /* of those running */
+    uint32_t ranks_stopped;
     struct list late_environment; /* for ranks, decided once the nodes are known */
 };
 
@@ -52,12 +59,15 @@ struct job {
 int job_create(struct job *job, struct error *error);
 /* Returns when nothing of the job is left. */
 void job_run(struct job *job);
-int job_exit_status(const struct job *job);
+bool job_is_starting_nodes(const struct job *job);
+/* Sends every linked node a message that holds one number. */
+void job_tell_nodes(struct job *job, enum message_type type, uint32_t number);
 
 /* Adds findings to the report. One with a status dooms the job. `node` may be NULL. */
-struct entry *job_note(struct job *job, const struct node *node, struct finding *findings);
-/* Ends the job now, by sending the ranks a signal. */
-void job_interrupt(struct job *job, int signal_number, int status);
+struct incident *job_note(struct job *job, const struct node *node, struct finding *findings);
+void job_note_plan_warnings(struct job *job);
+/* Ends the job now, by sending the ranks a signal. Only the first reason is noted and returned. */
+struct incident *job_interrupt(struct job *job, int signal_number, struct finding *reason);
 /* Looks, once the running callback has returned, whether the job can move on. */
 void job_advance(struct job *job);
 

@@ -3,6 +3,7 @@
 #define LAUNCHER_NODE_H
 
 #include "common/loop.h"
+#include "diagnose/inquiry.h"
 #include "launcher/plan.h"
 #include "transport/bulletin.h"
 #include "transport/link.h"
@@ -33,6 +34,8 @@ struct node {
 
     const struct starter *starter;
     void *starter_data;
+    struct watch *retry;
+    unsigned retries;
     bool keeper_alive; /* as far as its starter knows */
     struct bulletin_reader bulletin;
     uint8_t token[KEY_SIZE];
@@ -44,11 +47,20 @@ struct node {
     struct finding *broken_verbs; /* proof that its verbs libraries crash or do not load */
     bool warned_of_silence;
 
-    struct entry *failure;
+    bool preparing;
+    uint32_t worlds_told;
+    uint32_t ranks_running;
+
+    struct verdict libraries; /* of the first of its ranks to fail */
+    struct incident *failure;
     bool failure_is_explained; /* by the keeper or the daemon, who know best */
 };
 
+int node_init(struct job *job, uint32_t id, struct error *error);
 void node_set_state(struct node *node, enum node_state state);
+const char *node_state_name(const struct node *node);
+/* While --check or --ship is at work on a node, the job waits for it. */
+void node_set_preparing(struct node *node, bool preparing);
 /* Its orders, which borrow everything from the job. */
 struct orders node_orders(const struct node *node);
 /* "rdma", "tcp", "ssh" or "local"; NULL if it never had a link. */
@@ -58,6 +70,14 @@ const char *node_transport_name(const struct node *node);
 void node_fail(struct node *node, struct finding *findings);
 /* Takes over a connection that has passed the door. */
 void node_admit(struct node *node, enum transport transport, int fd, const struct link_keys *keys);
+
+/* The job is over for it: a ready node is to clean up, and one that is still starting is dropped.
+ */
+void node_dismiss(struct node *node);
+/* It has cleaned up. */
+void node_finish(struct node *node);
+/* Has its starter end its keeper, if that is still alive. */
+void node_abandon(struct node *node);
 
 /* For starters. What the keeper, or whatever starts it, has written on stderr: */
 void node_hear(struct node *node, const char *bytes, size_t length);

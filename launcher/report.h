@@ -9,7 +9,7 @@
 enum { REPORT_NO_RANK = -1 };
 
 /* One mishap, and whom it befell. Its findings may be replaced as more becomes known. */
-struct entry {
+struct incident {
     struct finding *findings;
     const char *node; /* NULL if it concerns the whole job */
     int64_t rank;
@@ -20,6 +20,7 @@ struct entry {
 /* A finding, and everyone that it applies to. */
 struct paragraph {
     const struct finding *finding;
+    const char *witness; /* the node whose evidence it is */
     struct list nodes;
     uint32_t *ranks;
     size_t rank_count;
@@ -27,24 +28,30 @@ struct paragraph {
 };
 
 struct report {
-    struct entry **entries; /* in the order in which they became known */
+    struct incident **incidents; /* in the order in which they became known */
     size_t count;
 };
 
-/* Takes over the findings. The entry lives as long as the report. */
-struct entry *report_add(struct report *report, const char *node, struct finding *findings);
-void report_revise(struct entry *entry, struct finding *findings);
+/* Takes over the findings. The incident lives as long as the report. */
+struct incident *report_add(struct report *report, const char *node, struct finding *findings);
+void report_revise(struct incident *incident, struct finding *findings);
+void report_clear(struct report *report);
+const struct finding *report_first_failure(const struct report *report);
 /* The status of the first failure, or 0. */
 int report_status(const struct report *report);
 
-enum report_part { REPORT_FAILURES, REPORT_WARNINGS, REPORT_UNTOLD_WARNINGS };
+enum report_part {
+    REPORT_FAILURES = 1 << 0,
+    REPORT_WARNINGS = 1 << 1,
+    REPORT_ONLY_UNTOLD = 1 << 2
+};
 
 struct paragraphs {
     struct paragraph *each;
     size_t count;
 };
 
-struct paragraphs report_group(const struct report *report, enum report_part part);
+struct paragraphs report_group(const struct report *report, unsigned parts);
 void report_clear_paragraphs(struct paragraphs *paragraphs);
 
 #endif

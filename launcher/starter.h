@@ -24,6 +24,7 @@ struct starter {
 
 extern const struct starter starter_local;
 extern const struct starter starter_ssh;
+extern const struct starter starter_ship;
 extern const struct starter starter_slurm;
 extern const struct starter starter_tm;
 

@@ -1,0 +1,33 @@
+/* Asks whether a program would load. */
+#include "launcher/question.h"
+
+#include "common/environment.h"
+#include "transport/start.h"
+
+void question_ask(struct node *node, enum inquiry_purpose purpose, const struct section *section,
+                  const struct list *objects, link_answered *answered, void *context)
+{
+    struct app app = {.argv = section->argv.count ? section->argv
+                                                  : (struct list){(char *[]){"", NULL}, 1},
+                      .environment = section->environment,
+                      .directory = section->directory};
+    struct buffer body = {0};
+    pack_u32(&body, purpose);
+    pack_u32(&body, node->job->options.ship ? START_SHIPPED : 0);
+    pack_list(&body, objects);
+    world_pack(&body, &(struct world){.apps = &app, .app_count = 1});
+    link_ask(node->link, MESSAGE_INQUIRE, &body, answered, context);
+}
+
+struct verdict question_libraries_here(const struct job *job, const struct section *section)
+{
+    struct inquiry inquiry = {.purpose = INQUIRY_LIBRARIES,
+                              .stage = "program",
+                              .argv = section->argv,
+                              .directory = section->directory};
+    list_extend(&inquiry.environment, job->forwarding.variables.items);
+    environment_overlay(&inquiry.environment, &section->environment);
+    const struct verdict verdict = inquiry_run(&inquiry);
+    list_clear(&inquiry.environment);
+    return verdict;
+}

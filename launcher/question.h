@@ -1,0 +1,13 @@
+/* Asks a node whether a program would load there, before any world exists. */
+#ifndef LAUNCHER_QUESTION_H
+#define LAUNCHER_QUESTION_H
+
+#include "launcher/job.h"
+
+/* The answer is a packed verdict. With no program in `section`, it concerns only the objects. */
+void question_ask(struct node *node, enum inquiry_purpose purpose, const struct section *section,
+                  const struct list *objects, link_answered *answered, void *context);
+/* Asks the launch host which libraries a program loads, and waits for the answer. */
+struct verdict question_libraries_here(const struct job *job, const struct section *section);
+
+#endif
