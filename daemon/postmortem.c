@@ -168,7 +168,7 @@ static void on_inquiry_ended(void *context, int wait_status)
 /* NULL if there have been too many different failures to examine another. */
 static struct failure *find_failure(const struct rank *rank, const char *words)
 {
-    char *symptoms = evidence_gist(words);
+    char *symptoms = evidence_gist(words, "");
     text_replace(&symptoms,
                  text_format("%d %d %s", rank->wait_status, rank->spawn_failure.code, symptoms));
     struct failure *failure = postmortem.failures;

@@ -8,6 +8,7 @@
 #include <byteswap.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <link.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -15,7 +16,7 @@
 #include <unistd.h>
 
 enum { OWN_BITS = sizeof(void *) * 8, OWN_BIG_ENDIAN = BYTE_ORDER == BIG_ENDIAN };
-enum { VERSION_INDEX_MASK = 0x7fff };
+enum { VERSION_INDEX_MASK = 0x7fff, MOST_BYTES_SUMMED = 64 * 1024 };
 
 static struct unpack slice(struct unpack whole, uint64_t offset, uint64_t length)
 {
@@ -241,11 +242,23 @@ bool elf_defines(const struct elf *elf, const char *name)
     return false;
 }
 
+/* FNV-1a */
+static uint64_t add_to_sum(uint64_t sum, struct unpack bytes)
+{
+    for (size_t i = 0; i < bytes.left && i < MOST_BYTES_SUMMED; i++)
+        sum = (sum ^ (unsigned char)bytes.at[i]) * 0x100000001b3;
+    return sum;
+}
+
 char *elf_build_id(const struct elf *elf)
 {
     struct buffer hex = {0};
     for (size_t i = 0; i < elf->build_id.left; i++)
         buffer_format(&hex, "%02x", (unsigned char)elf->build_id.at[i]);
+    /* Few changes to a library leave its length, its beginning and its symbols' places alone. */
+    if (hex.length == 0 && elf->bytes.left)
+        buffer_format(&hex, "%016" PRIx64,
+                      add_to_sum(add_to_sum(elf->bytes.left, elf->bytes), elf->symbols));
     return buffer_take(&hex);
 }
 

@@ -52,7 +52,7 @@ const char *elf_version_name(const struct elf *elf, unsigned version);
 /* False past the last symbol. */
 bool elf_symbol(const struct elf *elf, size_t index, struct elf_symbol *symbol);
 bool elf_defines(const struct elf *elf, const char *name);
-/* In hex; empty if it has none. Allocated. */
+/* In hex. For a file that has none, a checksum of its most telling parts. Allocated. */
 char *elf_build_id(const struct elf *elf);
 
 /* Why this node cannot load the file, as in "is 32-bit ...". Allocated; NULL if nothing shows. */

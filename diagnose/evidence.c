@@ -112,14 +112,19 @@ char *evidence_cpu(void)
     return buffer_take(&text);
 }
 
-char *evidence_gist(const char *text)
+char *evidence_gist(const char *text, const char *host)
 {
     struct list words = {0};
     struct buffer gist = {0};
-    list_split(&words, text, WHITE_SPACE "[]()<>:,+=");
-    for (size_t i = 0; i < words.count; i++)
-        if (!strpbrk(words.items[i], "0123456789") || strstr(words.items[i], ".so"))
-            buffer_format(&gist, "%s ", words.items[i]);
+    list_split(&words, text, WHITE_SPACE "[]()<>:,+=@'\"");
+    const size_t host_length = strcspn(host, ".");
+    for (size_t i = 0; i < words.count; i++) {
+        const char *word = words.items[i];
+        const bool is_host =
+            strcspn(word, ".") == host_length && strncmp(word, host, host_length) == 0;
+        if (strstr(word, ".so") || !(is_host || strpbrk(word, "0123456789")))
+            buffer_format(&gist, "%s ", word);
+    }
     list_clear(&words);
     return buffer_take(&gist);
 }

@@ -20,7 +20,8 @@ struct finding *evidence_of_signal(const char *stage, const char *who, int wait_
                                    struct oom_kills before);
 /* The model, and the vector extensions that it has. Allocated. */
 char *evidence_cpu(void);
-/* A process's words without the ids, ranks and addresses in which its peers' differ. Allocated. */
-char *evidence_gist(const char *text);
+/* A process's words without the ids, ranks and addresses in which its peers' differ, and without
+ * the name of its host. Allocated. */
+char *evidence_gist(const char *text, const char *host);
 
 #endif

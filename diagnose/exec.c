@@ -272,7 +272,7 @@ struct finding *exec_examine(const struct inquiry *inquiry, const char *name, in
     if (code && !finding)
         finding = explain_code(&program, code);
     if (code && path)
-        finding_quote(finding, strerror(code));
+        text_replace(&finding->evidence, text_format("execve: %s", strerror(code)));
     free(path);
     return finding;
 }

@@ -44,7 +44,7 @@ struct inquiry {
 struct library {
     char *name;     /* as its user asks for it: a soname, or a path for the program and objects */
     char *path;     /* where the loader finds it */
-    char *build_id; /* in hex; empty if it has none */
+    char *build_id; /* in hex; a checksum if it has none */
 };
 
 struct verdict {

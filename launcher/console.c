@@ -6,6 +6,7 @@
 #include "common/memory.h"
 #include "common/text.h"
 #include "launcher/outlet.h"
+#include "launcher/report_echo.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -154,6 +155,12 @@ void console_receive(struct node *node, struct message *message)
         return;
     if (!member->taps[stream])
         add_tap(member, stream, console.outlets[stream]);
+    const struct options *options = &console.job->options;
+    if (stream == STREAM_STDERR && cut == MERGE_NOT_CUT && !options->output_files[stream] &&
+        !options->label && report_echo_is_repeat(message->body.at, message->body.left)) {
+        on_written(member->taps[stream], message->body.left);
+        return;
+    }
     for (struct tap *tap = member->taps[stream]; tap; tap = tap->copy)
         outlet_pour(tap, message->body.at, message->body.left, cut);
 }

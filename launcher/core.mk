@@ -91,6 +91,7 @@ launcher_sources = \
 	launcher/question.c launcher/question.h \
 	launcher/reception.c launcher/reception.h \
 	launcher/report.c launcher/report.h \
+	launcher/report_echo.c launcher/report_echo.h \
 	launcher/report_json.c launcher/report_json.h \
 	launcher/report_text.c launcher/report_text.h \
 	launcher/roster.c launcher/roster.h \

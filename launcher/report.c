@@ -3,6 +3,7 @@
 
 #include "common/memory.h"
 #include "common/text.h"
+#include "diagnose/evidence.h"
 
 #include <search.h>
 #include <stdlib.h>
@@ -49,7 +50,25 @@ int report_status(const struct report *report)
     return first ? first->status : 0;
 }
 
-/* Findings are equal if they differ at most in their evidence, which is full of process ids. */
+/* Findings are equal if they differ at most in their evidence, which is full of process ids. But
+ * where only the evidence tells the cause, the gist of its last line counts too. Allocated. */
+static char *identify(const struct incident *incident, const struct finding *finding)
+{
+    struct list parts = {0};
+    list_format(&parts, "%u\n%s\n%s\n%s", incident->world, finding->kind, finding->subject,
+                finding->message);
+    list_extend(&parts, finding->details.items);
+    if (incident->node &&
+        (text_equal(finding->kind, "exit") || text_ends(finding->kind, "-failed"))) {
+        const char *last_line = strrchr(finding->evidence, '\n');
+        list_adopt(&parts,
+                   evidence_gist(last_line ? last_line : finding->evidence, incident->node));
+    }
+    char *identity = list_join(&parts, "\n");
+    list_clear(&parts);
+    return identity;
+}
+
 struct group {
     char *identity;
     size_t paragraph;
@@ -70,12 +89,8 @@ static struct paragraph *find_paragraph(struct paragraphs *paragraphs, void **gr
                                         const struct incident *incident,
                                         const struct finding *finding)
 {
-    char *details = list_join(&finding->details, "\n");
     struct group *group = memory_new(1, sizeof *group);
-    *group = (struct group){text_format("%u\n%s\n%s\n%s\n%s", incident->world, finding->kind,
-                                        finding->subject, finding->message, details),
-                            paragraphs->count};
-    free(details);
+    *group = (struct group){identify(incident, finding), paragraphs->count};
     struct group *const *known = tfind(group, groups, by_identity);
     if (known) {
         free_group(group);
@@ -83,13 +98,17 @@ static struct paragraph *find_paragraph(struct paragraphs *paragraphs, void **gr
     }
     tsearch(group, groups, by_identity);
     paragraphs->each = memory_grow(paragraphs->each, paragraphs->count, sizeof *paragraphs->each);
-    paragraphs->each[paragraphs->count] =
-        (struct paragraph){.finding = finding, .witness = incident->node, .world = incident->world};
+    paragraphs->each[paragraphs->count] = (struct paragraph){.world = incident->world};
     return &paragraphs->each[paragraphs->count++];
 }
 
-static void add_to_paragraph(struct paragraph *paragraph, const struct incident *incident)
+static void add_to_paragraph(struct paragraph *paragraph, const struct incident *incident,
+                             const struct finding *finding)
 {
+    if (!paragraph->finding || (!*paragraph->finding->evidence && *finding->evidence)) {
+        paragraph->finding = finding;
+        paragraph->witness = incident->node;
+    }
     if (incident->node)
         list_add(&paragraph->nodes, incident->node);
     if (incident->rank != REPORT_NO_RANK) {
@@ -134,7 +153,8 @@ struct paragraphs report_group(const struct report *report, unsigned parts)
             continue;
         for (const struct finding *finding = incident->findings; finding; finding = finding->next)
             if (parts & (finding->status ? REPORT_FAILURES : REPORT_WARNINGS))
-                add_to_paragraph(find_paragraph(&paragraphs, &groups, incident, finding), incident);
+                add_to_paragraph(find_paragraph(&paragraphs, &groups, incident, finding), incident,
+                                 finding);
     }
     tdestroy(groups, free_group);
     for (size_t i = 0; i < paragraphs.count; i++)

@@ -1,7 +1,7 @@
 /* The report in words. */
 #include "launcher/report_text.h"
 
-#include "common/file.h"
+#include "common/environment.h"
 #include "common/text.h"
 #include "launcher/colour.h"
 #include "launcher/console.h"
@@ -14,18 +14,52 @@
 #define RULE "----------------------------------------------------------------------\n"
 #define TIME_FOR_OTHERS 2.6
 
-enum { LABEL_WIDTH = 11, MOST_PARAGRAPHS = 40 };
+enum { LABEL_WIDTH = 11, LONGEST_LABEL = 20, MOST_PARAGRAPHS = 20 };
 
-static void add_field(struct buffer *out, const char *label, const char *text)
+/* A newline in a file's name must not begin a line of the report. */
+static void add_line(struct buffer *out, enum colour colour, const char *text)
+{
+    struct list pieces = {0};
+    list_split(&pieces, text, "\n");
+    char *line = list_join(&pieces, "\\x0a");
+    colour_add(out, STDERR_FILENO, colour, line);
+    buffer_format(out, "\n");
+    free(line);
+    list_clear(&pieces);
+}
+
+static void add_field(struct buffer *out, int width, const char *label, const char *text)
 {
     struct list lines = {0};
     list_split(&lines, text, "\n");
     for (size_t i = 0; i < lines.count; i++) {
-        char *line = text_format("  %-*s %s\n", LABEL_WIDTH, i == 0 ? label : "", lines.items[i]);
-        colour_add(out, STDERR_FILENO, COLOUR_NONE, line);
+        char *line = text_format("  %-*s %s", width, i == 0 ? label : "", lines.items[i]);
+        add_line(out, COLOUR_NONE, line);
         free(line);
     }
     list_clear(&lines);
+}
+
+/* What was found, then the words that it was found from, and last what to do about it. */
+static void add_fields(struct buffer *out, const struct paragraph *paragraph)
+{
+    const struct finding *finding = paragraph->finding;
+    const char *speaker = text_equal(finding->stage, "ssh") ? "ssh" : paragraph->witness;
+    char *said = text_format(
+        "%s said", speaker && strlen(speaker) + strlen(" said") <= LONGEST_LABEL ? speaker : "it");
+    struct list fields = {0};
+    list_extend(&fields, finding->details.items);
+    list_extend(&fields, (char *[]){said, finding->evidence, NULL});
+    int width = LABEL_WIDTH;
+    for (size_t i = 0; i + 1 < fields.count; i += 2)
+        if (*fields.items[i + 1] && (int)strnlen(fields.items[i], LONGEST_LABEL) > width)
+            width = (int)strnlen(fields.items[i], LONGEST_LABEL);
+    for (int remedies = 0; remedies <= 1; remedies++)
+        for (size_t i = 0; i + 1 < fields.count; i += 2)
+            if (text_equal(fields.items[i], "try") == remedies)
+                add_field(out, width, fields.items[i], fields.items[i + 1]);
+    list_clear(&fields);
+    free(said);
 }
 
 static char *name_victims(const struct paragraph *paragraph)
@@ -49,16 +83,8 @@ static void add_paragraph(struct buffer *out, const struct paragraph *paragraph)
     const struct finding *finding = paragraph->finding;
     char *who = name_victims(paragraph);
     colour_add(out, STDERR_FILENO, finding->status ? COLOUR_BAD : COLOUR_ODD, who);
-    colour_add(out, STDERR_FILENO, COLOUR_NONE, finding->message);
-    buffer_format(out, "\n");
-    if (*finding->evidence) {
-        char *label =
-            text_format("%s said", paragraph->nodes.count > 1 ? paragraph->witness : "it");
-        add_field(out, label, finding->evidence);
-        free(label);
-    }
-    for (size_t i = 0; i + 1 < finding->details.count; i += 2)
-        add_field(out, finding->details.items[i], finding->details.items[i + 1]);
+    add_line(out, COLOUR_NONE, finding->message);
+    add_fields(out, paragraph);
     free(who);
 }
 
@@ -106,6 +132,17 @@ void report_text_say_warnings_soon(struct report *report)
         loop_start_after(timer, TIME_FOR_OTHERS);
 }
 
+/* Could the program have been running when this befell it? */
+static bool is_after_start(const struct job *job, const struct finding *finding)
+{
+    if (job->roster_count == 0)
+        return false;
+    if (finding_is_load_failure(finding))
+        return text_equal(finding->stage, "plugin");
+    return !environment_matches(finding->kind, "working-directory environment-too-large "
+                                               "too-few-descriptors cannot-start cannot-bind");
+}
+
 static char *write_headline(const struct job *job, const struct paragraphs *failures)
 {
     struct list nodes = {0};
@@ -113,13 +150,15 @@ static char *write_headline(const struct job *job, const struct paragraphs *fail
     for (size_t i = 0; i < failures->count; i++) {
         for (size_t k = 0; k < failures->each[i].nodes.count; k++)
             list_add_unique(&nodes, failures->each[i].nodes.items[k]);
-        started |= job->roster_count > 0 && !finding_is_load_failure(failures->each[i].finding);
+        started |= is_after_start(job, failures->each[i].finding);
     }
     const uint32_t total = job->node_count - job->nodes_in[NODE_UNUSED];
     const bool checking = job->options.mode == MODE_CHECK;
     struct buffer headline = {0};
-    buffer_format(&headline, "minirun: %s %s",
-                  checking ? "the check" : job->options.sections[0].argv.items[0],
+    const char *what = checking                         ? "the check"
+                       : job->options.section_count > 1 ? "the job"
+                                                        : job->options.sections[0].argv.items[0];
+    buffer_format(&headline, "minirun: %s %s", what,
                   started || checking ? "failed" : "did not start");
     if (nodes.count > 0 && total > 1)
         buffer_format(&headline, " on %zu of %u nodes", nodes.count, total);
@@ -136,12 +175,12 @@ static void add_failures(struct buffer *out, const struct job *job)
     } else if (failures.count > 0) {
         char *headline = write_headline(job, &failures);
         buffer_format(out, RULE);
-        colour_add(out, STDERR_FILENO, COLOUR_HEADING, headline);
-        buffer_format(out, "\n");
+        add_line(out, COLOUR_HEADING, headline);
         add_paragraphs(out, &failures, "\n");
-        if (job->ranks_stopped)
-            buffer_format(out, "\nminirun stopped the other %u rank%s.\n", job->ranks_stopped,
-                          text_plural(job->ranks_stopped));
+        if (job->ranks_stopped == 1)
+            buffer_format(out, "\nminirun stopped the other rank.\n");
+        else if (job->ranks_stopped)
+            buffer_format(out, "\nminirun stopped the other %u ranks.\n", job->ranks_stopped);
         free(headline);
     }
     report_clear_paragraphs(&failures);

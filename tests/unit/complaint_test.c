@@ -122,7 +122,8 @@ static void finds_the_failures_in_a_dlopen_log(void **state)
 static void the_gist_keeps_libraries_and_drops_numbers(void **state)
 {
     (void)state;
-    char *gist = evidence_gist("[n3:812] rank7: /l/libx2.so.1(run+0x1f)[0x7f12] failed");
+    char *gist =
+        evidence_gist("[fir:812] rank7: /l/libx2.so.1(run+0x1f)[0x7f12] failed", "fir.lab");
     assert_string_equal(gist, "/l/libx2.so.1 run failed ");
     free(gist);
 }
