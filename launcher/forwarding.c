@@ -12,12 +12,12 @@
 #define OF_A_NODE                                                                                  \
     "HOSTNAME HOST DISPLAY WAYLAND_DISPLAY XAUTHORITY SSH_* KRB5CCNAME XDG_RUNTIME_DIR "           \
     "XDG_SESSION_* DBUS_* TMPDIR PBS_NODENUM PBS_TASKNUM PBS_VNODENUM PBS_MOMPORT PBS_JOBDIR "     \
-    "SLURMD_* SLURM_NODEID SLURM_TOPOLOGY_* SLURM_CPUS_ON_NODE SLURM_GPUS_ON_NODE"
+    "SLURMD_* SLURM_TOPOLOGY_* SLURM_CPUS_ON_NODE SLURM_GPUS_ON_NODE SLURM_JOB_GPUS"
 
 /* In a batch job these are the scheduler's, and differ from node to node. */
 #define OF_A_NODE_IN_A_BATCH_JOB                                                                   \
     "CUDA_VISIBLE_DEVICES ROCR_VISIBLE_DEVICES HIP_VISIBLE_DEVICES GPU_DEVICE_ORDINAL "            \
-    "ZE_AFFINITY_MASK"
+    "ZE_AFFINITY_MASK NCPUS"
 
 /* They would tell a rank that it is somebody else, or have two launches write one file. */
 #define OF_ANOTHER_LAUNCH                                                                          \
@@ -26,7 +26,7 @@
     "PMIX_SECURITY_MODE PMIX_PTL_MODULE PMIX_GDS_MODULE PMIX_BFROP_BUFFER_TYPE PMIX_DSTORE_* "     \
     "PMIX_HOSTNAME PMIX_VERSION OMPI_COMM_WORLD_* OMPI_UNIVERSE_SIZE OMPI_PARENT_PORT "            \
     "SLURM_PROCID SLURM_LOCALID SLURM_GTIDS SLURM_TASK_PID SLURM_STEP_* SLURM_STEPID "             \
-    "SLURM_SRUN_COMM_* SLURM_CPU_BIND* MINIRUN_REPORT_JSON MINIRUN_TRACE_FILE "                    \
+    "SLURM_NODEID SLURM_SRUN_COMM_* SLURM_CPU_BIND* MINIRUN_REPORT_JSON MINIRUN_TRACE_FILE "       \
     "MINIRUN_SHIPPED " ADDED_VARIABLES
 
 /* Every login has these, even if nothing is forwarded. */

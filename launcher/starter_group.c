@@ -1,9 +1,11 @@
 /* One helper process that starts a whole group of keepers. */
 #include "launcher/starter_group.h"
 
+#include "common/environment.h"
 #include "common/file.h"
 #include "common/memory.h"
 #include "common/text.h"
+#include "launcher/allocation.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -15,8 +17,21 @@
 
 enum { READ_SIZE = 16 * 1024, MOST_COMPLAINTS = 1024 * 1024 };
 
-void group_init(struct group *group, const struct group_handlers *handlers,
-                struct node *const *nodes, size_t count)
+static SLIST_HEAD(, group) groups;
+
+static void run(struct group *group)
+{
+    struct list environment = {0};
+    if (group->has_loader_variables)
+        list_extend(&environment, group->job->environment.items);
+    else
+        environment = starter_environment(group->job);
+    group->handlers->run(group, &environment);
+    list_clear(&environment);
+}
+
+void group_start(struct group *group, const struct group_handlers *handlers,
+                 struct node *const *nodes, size_t count)
 {
     *group = (struct group){.handlers = handlers,
                             .job = nodes[0]->job,
@@ -24,10 +39,27 @@ void group_init(struct group *group, const struct group_handlers *handlers,
                             .count = count,
                             .awaited = count,
                             .stage = nodes[0]->starter->name};
+    SLIST_INSERT_HEAD(&groups, group, others);
     for (size_t i = 0; i < count; i++) {
         group->nodes[i] = nodes[i];
         nodes[i]->starter_data = group;
     }
+    if (group->job->plan.batch == handlers->system)
+        run(group);
+    else
+        group_release_all(
+            group, finding_create("usage", "usage", "", "--launcher %s works only inside a %s job",
+                                  group->stage, allocation_system_name(handlers->system)));
+}
+
+bool group_try_loader_variables(struct group *group)
+{
+    if (group->has_loader_variables || group->awaited == 0 ||
+        !environment_get(&group->job->environment, "LD_LIBRARY_PATH"))
+        return false;
+    group->has_loader_variables = true;
+    run(group);
+    return true;
 }
 
 static void write_input(void *context)
@@ -116,7 +148,7 @@ static int start_helper(struct group *group, struct spawn helper)
     return failure.code;
 }
 
-void group_run(struct group *group, const struct list *argv, const struct list *environment)
+void group_spawn(struct group *group, const struct list *argv, const struct list *environment)
 {
     text_replace(&group->program, text_copy(text_base_name(argv->items[0])));
     group->fd = group->errors_fd = -1;
@@ -125,7 +157,7 @@ void group_run(struct group *group, const struct list *argv, const struct list *
                                  .argv = argv->items,
                                  .environment = environment->items,
                                  .new_session = true, /* Ctrl-C is for the launcher to act on */
-                                 .outlives_parent = group->handlers->needs_last_words};
+                                 .outlives_parent = group->handlers->stop_signal != SIGKILL};
     const int cause = path ? start_helper(group, helper) : ENOENT;
     if (cause == 0) {
         group->readable = loop_on_readable(group->fd, on_readable, group);
@@ -176,5 +208,26 @@ void group_abandon(struct node *node)
         return;
     group_release(group, node, NULL);
     if (group->awaited == 0 && group->pid)
-        kill(group->pid, group->handlers->needs_last_words ? SIGTERM : SIGKILL);
+        kill(group->pid, group->handlers->stop_signal);
+}
+
+struct finding *group_explain_missing_keeper(const struct node *node)
+{
+    char *path = starter_keeper_path(node->job);
+    struct finding *finding = finding_create(node->starter->name, "not-installed", path,
+                                             "minirun is not installed there: cannot run %s", path);
+    finding_detail(finding, "try", "install it there, or say where it is with --node-install");
+    free(path);
+    return finding;
+}
+
+struct finding *group_explain_other_version(const struct node *node)
+{
+    const char *version = node->bulletin.version;
+    struct finding *finding =
+        finding_create("daemon", "version-mismatch", version ? version : "",
+                       "minirun is version " PROTOCOL_VERSION " here, but %s there",
+                       version ? version : "another");
+    finding_detail(finding, "try", "install this version there, or name it with --node-install");
+    return finding;
 }

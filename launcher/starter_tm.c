@@ -2,36 +2,31 @@
  *
  * A task has no stream that leads here, and all that TM tells of it is a number. So the orders
  * travel in its environment, and a keeper with something to say calls back over TCP. */
-#include "common/environment.h"
 #include "common/file.h"
 #include "common/memory.h"
 #include "common/text.h"
 #include "launcher/starter_group.h"
 #include "launcher/tm_protocol.h"
 
+#include <signal.h>
 #include <stdlib.h>
-#include <string.h>
 
 #define KEEPER_OPTION "--orders-in-environment"
 
 struct tasks {
     struct group group;
-    bool has_loader_variables;
     bool joined; /* minirun-tm is talking to PBS */
     size_t requested;
     struct finding *trouble; /* why minirun-tm gave up, in its own words */
 };
 
-static void run_helper(struct tasks *tasks)
+static void run_helper(struct group *group, struct list *environment)
 {
-    const struct job *job = tasks->group.job;
     struct list argv = {0};
     list_adopt(&argv, file_beside_self("minirun-tm"));
-    if (job->options.tm_library)
-        list_add(&argv, job->options.tm_library);
-    struct list plain = starter_environment(job);
-    group_run(&tasks->group, &argv, tasks->has_loader_variables ? &job->environment : &plain);
-    list_clear(&plain);
+    if (group->job->options.tm_library)
+        list_add(&argv, group->job->options.tm_library);
+    group_spawn(group, &argv, environment);
     list_clear(&argv);
 }
 
@@ -72,28 +67,24 @@ static void feed(struct group *group, struct buffer *input)
 
 static struct finding *explain_status(const struct node *node, uint32_t status)
 {
-    char *keeper = starter_keeper_path(node->job);
-    struct finding *finding = NULL;
-    if (status == TM_STATUS_EXEC_FAILED) {
-        finding = finding_create("tm", "keeper-not-found", keeper, "PBS cannot execute %s", keeper);
-        finding_detail(finding, "try",
-                       "install minirun there, or name its place with --node-install");
-    } else if (status == BULLETIN_WRONG_VERSION) {
-        finding = finding_create("tm", "version-mismatch", keeper,
-                                 "%s is not of minirun's version, " PACKAGE_VERSION, keeper);
-    } else if (status > TM_STATUS_SIGNAL_BASE) {
-        finding = finding_create("tm", "daemon-killed", keeper, "minirun's keeper was killed by %s",
-                                 spawn_signal_name((int)(status - TM_STATUS_SIGNAL_BASE)));
-    } else if (status == 0 && node->ready_at == 0) {
-        finding = finding_create("tm", "tm-refused", keeper,
-                                 "PBS reports success, but minirun's keeper never ran");
-        finding_detail(finding, "try", "ask for the log of that node's PBS daemon");
-    } else {
-        finding = finding_create("tm", "keeper-failed", keeper,
-                                 "minirun's keeper exited with status %u", status);
-        finding_detail(finding, "see", "the batch job's error file, where PBS sends its messages");
+    if (status == TM_STATUS_EXEC_FAILED)
+        return group_explain_missing_keeper(node);
+    if (status == BULLETIN_WRONG_VERSION)
+        return group_explain_other_version(node);
+    if (status > TM_STATUS_SIGNAL_BASE)
+        return finding_create("tm", "daemon-killed", "minirun-keeper",
+                              "minirun's keeper was killed by %s",
+                              spawn_signal_name((int)(status - TM_STATUS_SIGNAL_BASE)));
+    if (status == 0 && !node->link) {
+        struct finding *finding = finding_create(
+            "tm", "tm-refused", "", "PBS reports success, but minirun's keeper never ran");
+        finding_detail(finding, "see", "the log of that node's PBS daemon");
+        return finding;
     }
-    free(keeper);
+    struct finding *finding = finding_create(
+        "tm", "daemon-failed", "minirun-keeper", "minirun's keeper exited with status %u%s", status,
+        status == STATUS_OWN_FAILURE ? ", and could not connect to this host to say why" : "");
+    finding_detail(finding, "see", "the batch job's error file, which has the keeper's own words");
     return finding;
 }
 
@@ -110,10 +101,14 @@ static void take_news(struct tasks *tasks, struct unpack news)
         tasks->joined = true;
         group_feed(group);
     } else if (kind == TM_UNUSABLE || kind == TM_LOST) {
-        finding_append(&tasks->trouble, finding_create("tm", "tm-lost", "", "%s", text));
+        finding_append(&tasks->trouble,
+                       finding_create("tm", "tm-lost", "", "%s%s",
+                                      kind == TM_LOST ? "PBS has stopped answering: " : "", text));
     } else if (kind == TM_REFUSED) {
         group_release(group, node,
                       finding_create("tm", "tm-refused", "", "PBS did not start a task: %s", text));
+    } else if (kind == TM_UNWATCHED) {
+        group_release(group, node, NULL);
     } else if (kind == TM_ENDED) {
         group_release(group, node, explain_status(node, number));
     }
@@ -152,6 +147,7 @@ static void do_without_tm(struct group *group, struct finding *why)
     }
 }
 
+/* Keepers do not need PBS's attention to run on, so only those that may never have started fail. */
 static void ended(struct group *group, struct finding *how)
 {
     struct tasks *tasks = (struct tasks *)group;
@@ -161,13 +157,12 @@ static void ended(struct group *group, struct finding *how)
         tasks->trouble = NULL;
     }
     if (tasks->joined || group->awaited == 0) {
+        for (size_t i = 0; i < group->count; i++)
+            if (group->nodes[i]->link)
+                group_release(group, group->nodes[i], NULL);
         group_release_all(group, how);
-    } else if (!tasks->has_loader_variables &&
-               environment_get(&group->job->environment, "LD_LIBRARY_PATH")) {
-        /* The user's path can break the site's library, but may also be the only way to it. */
+    } else if (group_try_loader_variables(group)) {
         finding_destroy(how);
-        tasks->has_loader_variables = true;
-        run_helper(tasks);
     } else {
         do_without_tm(group, how);
     }
@@ -175,10 +170,14 @@ static void ended(struct group *group, struct finding *how)
 
 static void start(struct node *const *nodes, size_t count)
 {
-    static const struct group_handlers handlers = {.feed = feed, .hear = hear, .ended = ended};
+    static const struct group_handlers handlers = {.system = BATCH_PBS,
+                                                   .run = run_helper,
+                                                   .feed = feed,
+                                                   .hear = hear,
+                                                   .ended = ended,
+                                                   .stop_signal = SIGKILL};
     struct tasks *tasks = memory_new(1, sizeof *tasks);
-    group_init(&tasks->group, &handlers, nodes, count);
-    run_helper(tasks);
+    group_start(&tasks->group, &handlers, nodes, count);
 }
 
 static char *describe(const struct node *node)

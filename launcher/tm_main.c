@@ -6,6 +6,7 @@
 #include "common/file.h"
 #include "common/memory.h"
 #include "common/pack.h"
+#include "common/text.h"
 #include "launcher/tm_library.h"
 #include "launcher/tm_protocol.h"
 
@@ -62,6 +63,27 @@ static int check(struct session *session, const char *call, int code)
     return code == 0 ? 0 : tm_library_explain(&session->error, call, code);
 }
 
+/* TM knows a node only by its line in the node file that PBS wrote. With a file of the user's in
+ * its place, tasks would start on the wrong nodes. */
+static int check_node_file(struct session *session)
+{
+    const char *path = getenv("PBS_NODEFILE");
+    struct buffer text = {0};
+    struct list lines = {0};
+    if (path)
+        file_read(path, TM_REQUEST_LIMIT, &text);
+    list_split(&lines, buffer_text(&text), "\n");
+    const size_t count = lines.count;
+    list_clear(&lines);
+    buffer_clear(&text);
+    if (count == (size_t)session->line_count)
+        return 0;
+    return error_set(&session->error,
+                     "$PBS_NODEFILE has %zu line%s, but PBS wrote %d; leave that variable alone, "
+                     "and give a file of your own with -hostfile",
+                     count, text_plural(count), session->line_count);
+}
+
 static int join_job(struct session *session, const char *library)
 {
     struct tm_library *tm = &session->tm;
@@ -71,11 +93,12 @@ static int join_job(struct session *session, const char *library)
     if (check(session, "tm_init", tm->init(NULL, &roots)) < 0 ||
         check(session, "tm_nodeinfo", tm->nodeinfo(&session->node_ids, &session->line_count)) < 0)
         return error_prefix(&session->error, "%s", tm->path);
-    return 0;
+    return check_node_file(session);
 }
 
-static void settle(struct session *session, struct task *task)
+static void settle(struct session *session, struct task *task, enum tm_news news, const char *text)
 {
+    tell(session, news, task->node, task->status, text);
     task->state = TASK_SETTLED;
     task->event = TM_NO_EVENT;
     session->unsettled--;
@@ -85,8 +108,7 @@ static void refuse(struct session *session, struct task *task, int code)
 {
     struct error why;
     tm_library_explain(&why, "tm_spawn", code);
-    tell(session, TM_REFUSED, task->node, code, why.text);
-    settle(session, task);
+    settle(session, task, TM_REFUSED, why.text);
 }
 
 /* An empty string makes Torque hang if it is in argv, and cuts envp short everywhere. */
@@ -137,9 +159,8 @@ static int start_tasks(struct session *session)
 static void ask_for_obit(struct session *session, struct task *task, enum task_state state)
 {
     task->state = state;
-    /* A task that cannot be watched may run all the same, so nothing is said against it. */
     if (session->tm.obit(task->id, &task->status, &task->event) != 0)
-        settle(session, task);
+        settle(session, task, TM_UNWATCHED, "");
 }
 
 static void take_answer(struct session *session, struct task *task, int code)
@@ -147,13 +168,11 @@ static void take_answer(struct session *session, struct task *task, int code)
     if (task->state == TASK_STARTING && code != 0) {
         refuse(session, task, code);
     } else if (task->state == TASK_STARTING) {
-        tell(session, TM_STARTED, task->node, 0, "");
         ask_for_obit(session, task, TASK_RUNNING);
     } else if (code != 0) {
-        settle(session, task);
+        settle(session, task, TM_UNWATCHED, "");
     } else if (task->state == TASK_RUMOURED_ENDED && task->status == task->rumoured_status) {
-        tell(session, TM_ENDED, task->node, task->status, "");
-        settle(session, task);
+        settle(session, task, TM_ENDED, "");
     } else {
         task->rumoured_status = task->status;
         ask_for_obit(session, task, TASK_RUMOURED_ENDED);
@@ -214,8 +233,7 @@ static void leave_job(struct session *session)
 
 int main(int argc, char **argv)
 {
-    /* The library raises SIGPIPE when PBS dies, and qdel's SIGTERM is for the launcher to act on.
-     */
+    /* The library raises SIGPIPE when PBS dies, and other signals are the launcher's business. */
     sigset_t all;
     sigfillset(&all);
     sigprocmask(SIG_SETMASK, &all, NULL);
@@ -228,7 +246,7 @@ int main(int argc, char **argv)
     if (result < 0) {
         tell(&session, TM_UNUSABLE, 0, 0, session.error.text);
     } else {
-        tell(&session, TM_READY, 0, session.line_count, session.tm.path);
+        tell(&session, TM_READY, 0, 0, "");
         result = start_tasks(&session) < 0 ? -1 : watch_tasks(&session);
         if (result < 0)
             tell(&session, TM_LOST, 0, 0, session.error.text);

@@ -14,12 +14,12 @@
 enum { TM_REQUEST_LIMIT = 64 * 1024 * 1024, TM_NEWS_LIMIT = 16 * 1024 };
 
 enum tm_news {
-    TM_READY,    /* number: how many lines the node file should have; text: the library */
-    TM_UNUSABLE, /* text: why, with each path tried and the loader's words. No more follows */
-    TM_STARTED,  /* PBS accepted the node's task, which does not prove that it runs */
-    TM_REFUSED,  /* text: why PBS did not start it */
-    TM_ENDED,    /* number: its status, as below */
-    TM_LOST,     /* text: why PBS tells no more. The tasks may well run on. No more follows */
+    TM_READY,     /* requests are welcome */
+    TM_UNUSABLE,  /* text: why, with each path tried and the loader's words. No more follows */
+    TM_REFUSED,   /* text: why PBS did not start the node's task */
+    TM_UNWATCHED, /* PBS took the task, but will not say when it ends */
+    TM_ENDED,     /* number: its status, as below */
+    TM_LOST,      /* text: why PBS tells no more. The tasks may well run on. No more follows */
     TM_NEWS_COUNT
 };
 
