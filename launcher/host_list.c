@@ -16,6 +16,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define DIGITS "0123456789"
+
 static bool is_ipv6_address(const char *text)
 {
     char *address = text_copy_part(text, strcspn(text, "%"));
@@ -33,6 +35,12 @@ static bool is_plain(const char *text, const char *punctuation)
     return *text && *text != '-' && strlen(text) <= LONGEST_HOST_NAME;
 }
 
+/* A bare number is more likely a count that has gone astray. */
+bool host_list_is_name(const char *text)
+{
+    return is_plain(text, is_ipv6_address(text) ? "._-:%" : "._-") && text[strspn(text, DIGITS)];
+}
+
 static int refuse_word(const char *word, const char *what, struct error *error)
 {
     struct buffer shown = {0};
@@ -44,7 +52,7 @@ static int refuse_word(const char *word, const char *what, struct error *error)
 
 int host_list_add(struct host_list *list, const struct host_entry *entry, struct error *error)
 {
-    if (!is_plain(entry->name, is_ipv6_address(entry->name) ? "._-:%" : "._-+"))
+    if (!host_list_is_name(entry->name))
         return refuse_word(entry->name, "a host name", error);
     if (entry->login && !is_plain(entry->login, "._-+@"))
         return refuse_word(entry->login, "a login name", error);
@@ -119,10 +127,10 @@ static int read_settings(struct host_list *list, struct host_entry *entry,
                          const struct list *fields, struct error *error)
 {
     size_t at = 1;
-    if (at < fields->count && !fields->items[at][strspn(fields->items[at], "0123456789")]) {
+    if (at < fields->count && !fields->items[at][strspn(fields->items[at], DIGITS)]) {
         if (set_slots(entry, fields->items[at++], error) < 0)
             return -1;
-        if (fields->count == 4 && strchr(fields->items[at], '@') && !strchr(fields->items[at], '='))
+        if (at < fields->count && strchr(fields->items[at], '@') && !strchr(fields->items[at], '='))
             return 0; /* Grid Engine's queue and processors */
     }
     for (; at < fields->count; at++)

@@ -25,6 +25,7 @@ int host_list_parse(struct host_list *list, const char *text, struct error *erro
 int host_list_read_file(struct host_list *list, const char *path, struct error *error);
 /* Adds a copy of the entry, unless its name or login is unfit to hand to ssh. */
 int host_list_add(struct host_list *list, const struct host_entry *entry, struct error *error);
+bool host_list_is_name(const char *text);
 void host_list_clear(struct host_list *list);
 
 #endif

@@ -1,14 +1,20 @@
-/* The plan's hosts and pools: from all the names that the user and the batch system give, to one
- * record for each machine. */
+/* The plan's hosts: one record for each machine, by whatever name it is mentioned. */
 #ifndef LAUNCHER_HOSTS_H
 #define LAUNCHER_HOSTS_H
 
 #include "launcher/plan.h"
 
-/* Fills in the plan's hosts, pools and rank file. */
-int hosts_gather(struct plan *plan, const struct list *environment, struct error *error);
-/* A pool for a list such as "n1,n2:4", whose hosts must all be the plan's already. */
-int hosts_pick(const struct plan *plan, const char *text, struct pool *pool, struct error *error);
+enum { NO_HOST = MOST_HOSTS };
+
+void hosts_init(struct plan *plan);
+/* The host's number, or NO_HOST. */
+uint32_t hosts_find(const struct plan *plan, const char *name);
+/* Finds or adds the entry's host, and notes its login and limit. */
+int hosts_register(struct plan *plan, const struct host_entry *entry, uint32_t *number,
+                   struct error *error);
+/* Declares the hosts so far to be an allocation, to which no other can be added. */
+void hosts_seal(struct plan *plan, enum batch_system batch, const struct pool *allocation,
+                const struct list *environment);
 void hosts_clear(struct plan *plan);
 
 #endif

@@ -274,8 +274,10 @@ static int settle(struct reading *reading)
         ranks += options->sections[i].count;
     if (ranks > MOST_RANKS)
         return error_set(reading->error, "a job has at most %d ranks", MOST_RANKS);
-    if (options->policy.rank_file && options->policy.per_node && !reading->per_node_is_fallback)
-        return error_set(reading->error, "a rank file leaves no room for a count for each node");
+    if (reading->per_node_is_fallback && (options->policy.per_object || options->policy.rank_file))
+        options->policy.per_node = 0;
+    if (reading->needs_check && options->mode != MODE_CHECK)
+        return error_set(reading->error, "--check-object needs --check");
     if (reading->time_stamps)
         text_replace(&options->label,
                      text_format("%%t%s", options->label ? options->label : "<%s>:"));

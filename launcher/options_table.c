@@ -33,6 +33,7 @@ const struct option options_table[] = {
     {"-usize", "N", "MINIRUN_USIZE MPIEXEC_UNIVERSE_SIZE", "set MPI_UNIVERSE_SIZE (default: the slots)",
      take_universe, IN(universe_size)},
     {"--allow-run-as-root", NULL, NULL, "no effect: root may always run", take_nothing, .field = 0},
+    {"-q --quiet", NULL, NULL, "no effect: a good run prints nothing", take_nothing, .field = 0},
 
     {.help = "Hosts"},
     {"-H --host", "LIST", NULL, "run on these hosts, as in n1:4,n[2-5]",
@@ -46,6 +47,8 @@ const struct option options_table[] = {
      "the host file, unless another is given", take_text, IN(host_file)},
     {"--default-slots", "N", "MINIRUN_DEFAULT_SLOTS OMPI_MCA_orte_set_default_slots",
      "the slots of a host without a count", take_count, IN(policy.default_slots)},
+    {"-rmk", "pbs|slurm|sge|lsf", NULL, "no effect: an allocation is always used",
+     take_choice, AT(batch_system), "pbs slurm sge lsf"},
 
     {.help = "Placement and binding"},
     {"-ppn -N -npernode -perhost", "N", "MINIRUN_PPN I_MPI_PERHOST", "put N ranks on each node",
@@ -171,11 +174,11 @@ const struct option options_table[] = {
 
     {.help = "Finding out"},
     {"--dry-run --do-not-launch", NULL, NULL, "print the plan and contact nobody",
-     take_choice, IN(mode), .choice = MODE_DRY_RUN, .flags = OPTION_COMMON},
+     take_mode, IN(mode), .choice = MODE_DRY_RUN, .flags = OPTION_COMMON},
     {"--check", NULL, NULL, "test that the program would load on every node",
-     take_choice, IN(mode), .choice = MODE_CHECK, .flags = OPTION_COMMON},
+     take_mode, IN(mode), .choice = MODE_CHECK, .flags = OPTION_COMMON},
     {"--check-object", "FILE", "MINIRUN_CHECK_OBJECT", "with --check, test this plug-in too",
-     take_item, IN(check_objects), .flags = OPTION_REPEATS},
+     take_check_object, IN(check_objects), .flags = OPTION_REPEATS},
     {"--debug-dlopen", NULL, "MINIRUN_DEBUG_DLOPEN", "explain libraries that fail to load at run time",
      take_flag, IN(debug_dlopen)},
     {"--report-json", "FILE", "MINIRUN_REPORT_JSON", "write the report as JSON, on success too",
@@ -184,7 +187,7 @@ const struct option options_table[] = {
     {"--trace-file", "FILE", "MINIRUN_TRACE_FILE", "write those steps to FILE", take_text, IN(trace_file)},
     {"--report-bindings", NULL, "MINIRUN_REPORT_BINDINGS", "show each rank's CPUs",
      take_display, .detail = "bindings"},
-    {"--display-map", NULL, "MINIRUN_DISPLAY_MAP", "show each node's ranks", take_display, .detail = "map"},
+    {"--display-map -print-rank-map", NULL, "MINIRUN_DISPLAY_MAP", "show each node's ranks", take_display, .detail = "map"},
     {"--display-allocation", NULL, "MINIRUN_DISPLAY_ALLOCATION", "show each node's slots",
      take_display, .detail = "allocation"},
     {"--display", "LIST", NULL, "any of bindings, map and allocation", take_display, .flags = OPTION_REPEATS},
@@ -197,7 +200,7 @@ static const struct {
     const char *names;
     const char *reason;
 } refusals[] = {
-    {"-soft -arch -file", "the MPI standard suggests it, but minirun does not have it"},
+    {"-soft -arch -file -path", "the MPI standard suggests it, but minirun does not have it"},
     {"-s --preload-binary --preload-files", "use --ship to send files, or --stdin to direct input"},
     {"--mem-bind -membind", "minirun binds CPUs only; run the program under numactl"},
     {"--cpu-set --cpu-list", "use --bind-to list:CPUS, or a rank file"},

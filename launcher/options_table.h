@@ -26,6 +26,8 @@ struct reading {
     char *ssh_program;
     char *ssh_arguments;
     bool time_stamps;
+    bool needs_check;
+    unsigned batch_system; /* as -rmk names it; it is found without that */
 
     /* For each option, its value in an earlier section. */
     struct earlier {

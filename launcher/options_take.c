@@ -106,6 +106,19 @@ int take_choice(struct reading *reading, const struct option *option, const char
     return 0;
 }
 
+int take_mode(struct reading *reading, const struct option *option, const char *value)
+{
+    if (reading->options.mode != MODE_RUN && reading->options.mode != option->choice)
+        return error_set(reading->error, "choose --check, which contacts the nodes, or --dry-run");
+    return take_choice(reading, option, value);
+}
+
+int take_check_object(struct reading *reading, const struct option *option, const char *value)
+{
+    reading->needs_check = !reading->from_environment;
+    return take_item(reading, option, value);
+}
+
 int take_per_node(struct reading *reading, const struct option *option, const char *value)
 {
     reading->per_node_is_fallback = reading->from_environment;
@@ -115,16 +128,7 @@ int take_per_node(struct reading *reading, const struct option *option, const ch
 int take_map_by(struct reading *reading, const struct option *option, const char *value)
 {
     (void)option;
-    struct policy *policy = &reading->options.policy;
-    const uint32_t earlier = reading->per_node_is_fallback ? 0 : policy->per_node;
-    if (policy_read_map_by(policy, value, reading->error) < 0)
-        return -1;
-    if (earlier && policy->per_node != earlier)
-        return error_set(reading->error, "that contradicts %u ranks for each node", earlier);
-    if (policy->per_object && reading->per_node_is_fallback)
-        policy->per_node = 0;
-    reading->per_node_is_fallback |= reading->from_environment;
-    return 0;
+    return policy_read_map_by(&reading->options.policy, value, reading->error);
 }
 
 int take_ranks_per_package(struct reading *reading, const struct option *option, const char *value)

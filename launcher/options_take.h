@@ -16,6 +16,8 @@ option_handler take_choice;   /* an enum: `detail` has its words, and synonyms a
 option_handler take_variable; /* struct list of NAME, NAME=VALUE or PREFIX* */
 
 option_handler take_nothing;
+option_handler take_mode;
+option_handler take_check_object;
 option_handler take_per_node;
 option_handler take_map_by;
 option_handler take_ranks_per_package;

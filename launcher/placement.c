@@ -6,7 +6,7 @@
 #include "common/memory.h"
 #include "common/text.h"
 #include "launcher/binding.h"
-#include "launcher/hosts.h"
+#include "launcher/pools.h"
 
 #include <sched.h>
 #include <stdlib.h>
@@ -25,10 +25,17 @@ struct round {
     uint64_t slots;
 };
 
+/* Notes on one host, all 0 between uses. */
+struct tally {
+    uint32_t position; /* where it was first seen, from 1 */
+    uint32_t slots;
+    uint32_t skipped;
+};
+
 struct dealer {
     struct plan *plan;
     const struct policy *policy;
-    uint32_t *tally; /* scratch, for each host; all 0 between uses */
+    struct tally *tally; /* for each host */
     bool crowded;
     struct error *error;
 };
@@ -51,7 +58,7 @@ static struct round list_turns(struct dealer *dealer, const struct pool *pool, b
 {
     struct round round = {.turns = memory_new(pool->count, sizeof *round.turns)};
     for (const struct share *share = pool->shares; share < pool->shares + pool->count; share++) {
-        uint32_t *position = &dealer->tally[share->host];
+        uint32_t *position = &dealer->tally[share->host].position;
         if (share->slots == 0)
             continue;
         if (!merge || *position == 0) {
@@ -62,32 +69,46 @@ static struct round list_turns(struct dealer *dealer, const struct pool *pool, b
         turn->slots = least((uint64_t)turn->slots + share->slots, MOST_RANKS);
     }
     for (size_t i = 0; i < round.count; i++)
-        dealer->tally[round.turns[i].host] = 0;
+        dealer->tally[round.turns[i].host].position = 0;
     return round;
 }
 
-/* `wanted` is 0 if the slots are to decide the number of ranks. */
+/* The slots of a host, given those that its pool gives it. */
+static uint32_t adjust_slots(const struct dealer *dealer, const struct pool *pool, struct turn turn)
+{
+    const struct policy *policy = dealer->policy;
+    const struct shape *shape = &dealer->plan->hosts[turn.host].shape;
+    const bool whole_machine =
+        dealer->plan->hosts_are_implied && pool == &dealer->plan->pool && !pool->counted;
+    if (policy->per_node)
+        return policy->per_node;
+    if (policy->per_object)
+        return policy->per_object * shape_count(shape, policy->map_level);
+    if (policy->width <= 1 && !whole_machine)
+        return turn.slots;
+    /* A host that cannot hold even one rank gets one, and binding it will say why not. */
+    const uint32_t capacity = binding_capacity(policy, shape);
+    return capacity == 0 ? 1 : whole_machine ? capacity : least(turn.slots, capacity);
+}
+
+static bool has_counts(const struct policy *policy, const struct pool *pool)
+{
+    return pool->counted || policy->per_node || policy->per_object;
+}
+
+/* Hosts without counts share `wanted` ranks evenly. It is 0 if the slots are to decide it. */
 static struct round make_round(struct dealer *dealer, const struct pool *pool, uint32_t wanted)
 {
     const struct policy *policy = dealer->policy;
     const bool alternate = policy->mapping == MAP_BY_NODE || policy->span;
-    const bool fill_machine = dealer->plan->hosts_are_implied && pool == &dealer->plan->pool;
     struct round round =
         list_turns(dealer, pool, alternate || policy->per_node || policy_counts_by_shape(policy));
     for (size_t i = 0; i < round.count; i++) {
         struct turn *turn = &round.turns[i];
-        const struct shape *shape = &dealer->plan->hosts[turn->host].shape;
-        if (policy->per_node)
-            turn->slots = policy->per_node;
-        else if (policy->per_object)
-            turn->slots = policy->per_object * shape_count(shape, policy->map_level);
-        else if (!pool->counted && wanted)
+        if (wanted && !has_counts(policy, pool))
             turn->slots = (uint32_t)(wanted / round.count + (i < wanted % round.count));
-        else if (policy->width > 1 || (fill_machine && !pool->counted)) {
-            const uint32_t capacity = binding_capacity(policy, shape);
-            turn->slots = least(pool->counted || !fill_machine ? turn->slots : UINT32_MAX,
-                                capacity ? capacity : 1);
-        }
+        else
+            turn->slots = adjust_slots(dealer, pool, *turn);
         if (alternate)
             turn->stride = span_stride(dealer, turn->host);
         turn->left = turn->slots;
@@ -101,24 +122,20 @@ static void skip_taken(struct dealer *dealer, struct round *round)
 {
     const struct host *hosts = dealer->plan->hosts;
     struct turn *const end = round->turns + round->count;
-    uint32_t *tally = dealer->tally;
+    struct tally *tally = dealer->tally;
     uint32_t full_rounds = UINT32_MAX;
     for (const struct turn *turn = round->turns; turn < end; turn++)
-        tally[turn->host] = least((uint64_t)tally[turn->host] + turn->slots, INT32_MAX);
+        tally[turn->host].slots = least((uint64_t)tally[turn->host].slots + turn->slots, INT32_MAX);
     for (const struct turn *turn = round->turns; turn < end; turn++)
-        if (tally[turn->host])
-            full_rounds = least(full_rounds, hosts[turn->host].ranks / tally[turn->host]);
-    /* From a host's slots to those of them that are taken; the flag marks that as done. */
-    const uint32_t done = UINT32_C(1) << 31;
+        full_rounds = least(full_rounds, hosts[turn->host].ranks / tally[turn->host].slots);
     for (struct turn *turn = round->turns; turn < end; turn++) {
-        uint32_t *taken = &tally[turn->host];
-        if (!(*taken & done))
-            *taken = done | (hosts[turn->host].ranks - full_rounds * *taken);
-        turn->left = turn->slots - least(turn->slots, *taken & ~done);
-        *taken -= turn->slots - turn->left;
+        struct tally *own = &tally[turn->host];
+        const uint32_t taken = hosts[turn->host].ranks - full_rounds * own->slots - own->skipped;
+        turn->left = turn->slots - least(turn->slots, taken);
+        own->skipped += turn->slots - turn->left;
     }
     for (const struct turn *turn = round->turns; turn < end; turn++)
-        tally[turn->host] = 0;
+        tally[turn->host] = (struct tally){0};
 }
 
 static uint32_t room_on(const struct host *host)
@@ -179,7 +196,7 @@ static int deal(struct dealer *dealer, const struct pool *pool, uint32_t *node_o
 {
     struct round round = make_round(dealer, pool, wanted);
     const uint64_t slots = round.slots;
-    if (pool->counted || dealer->policy->per_node || dealer->policy->per_object)
+    if (has_counts(dealer->policy, pool))
         skip_taken(dealer, &round);
     uint32_t dealt = 0;
     while (dealt < wanted && round.count > 0)
@@ -195,7 +212,7 @@ static int deal(struct dealer *dealer, const struct pool *pool, uint32_t *node_o
     return wanted > slots ? note_crowding(dealer, wanted, slots) : 0;
 }
 
-struct ticket_number {
+struct sort_key {
     uint32_t pass;
     uint32_t order;
     uint32_t host;
@@ -203,8 +220,8 @@ struct ticket_number {
 
 static int by_pass_and_order(const void *first, const void *second)
 {
-    const struct ticket_number *one = first;
-    const struct ticket_number *other = second;
+    const struct sort_key *one = first;
+    const struct sort_key *other = second;
     return one->pass != other->pass ? (int)one->pass - (int)other->pass
                                     : (int)one->order - (int)other->order;
 }
@@ -213,11 +230,11 @@ static int by_pass_and_order(const void *first, const void *second)
 static void renumber(struct dealer *dealer, uint32_t *node_of, uint32_t count)
 {
     const enum ranking ranking = dealer->policy->ranking;
-    struct ticket_number *ranks = memory_new(count, sizeof *ranks);
+    struct sort_key *ranks = memory_new(count, sizeof *ranks);
     uint32_t *seen = memory_new(count, sizeof *seen); /* by a host's first rank */
     uint32_t *strides = memory_new(count, sizeof *strides);
     for (uint32_t i = 0; i < count; i++) {
-        uint32_t *first = &dealer->tally[node_of[i]];
+        uint32_t *first = &dealer->tally[node_of[i]].position;
         if (*first == 0) {
             *first = i + 1;
             strides[i] = ranking == RANK_BY_SPAN   ? span_stride(dealer, node_of[i])
@@ -225,12 +242,12 @@ static void renumber(struct dealer *dealer, uint32_t *node_of, uint32_t count)
                                                    : UINT32_MAX;
         }
         const uint32_t order = *first - 1;
-        ranks[i] = (struct ticket_number){seen[order]++ / strides[order], order, node_of[i]};
+        ranks[i] = (struct sort_key){seen[order]++ / strides[order], order, node_of[i]};
     }
     qsort(ranks, count, sizeof *ranks, by_pass_and_order);
     for (uint32_t i = 0; i < count; i++) {
         node_of[i] = ranks[i].host;
-        dealer->tally[node_of[i]] = 0;
+        dealer->tally[node_of[i]].position = 0;
     }
     free(strides);
     free(seen);
@@ -317,7 +334,7 @@ static uint32_t count_universe(struct dealer *dealer, uint32_t size)
         return plan->options->universe_size;
     uint64_t slots = 0;
     cpu_set_t cpus;
-    if (!plan->hosts_are_implied || plan->pinned.count)
+    if (!plan->hosts_are_implied || plan->pool.counted)
         slots = count_slots(dealer, &plan->pool);
     else if (sched_getaffinity(0, sizeof cpus, &cpus) == 0)
         slots = (uint64_t)CPU_COUNT(&cpus);
@@ -346,7 +363,7 @@ static int map_spawned_app(struct dealer *dealer, const struct app *app, uint32_
     struct pool picked = {0};
     int result = 0;
     if (app->hosts && *app->hosts) {
-        result = hosts_pick(dealer->plan, app->hosts, &picked, dealer->error);
+        result = pools_pick(dealer->plan, app->hosts, &picked, dealer->error);
         pool = picked;
     }
     pool.counted = true; /* so bare hosts take one rank each, starting with the emptiest */

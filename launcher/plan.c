@@ -6,6 +6,7 @@
 #include "launcher/binding.h"
 #include "launcher/hosts.h"
 #include "launcher/placement.h"
+#include "launcher/pools.h"
 #include "transport/start.h"
 
 #include <stdlib.h>
@@ -15,7 +16,7 @@ static bool counts_by_shape(const struct plan *plan)
     const struct options *options = plan->options;
     const bool rank_per_core = plan->hosts_are_implied && options->section_count == 1 &&
                                !options->sections[0].count && !options->policy.per_node &&
-                               !plan->pool.counted && !plan->pinned.count;
+                               !plan->pool.counted;
     return rank_per_core || policy_counts_by_shape(&options->policy);
 }
 
@@ -42,9 +43,6 @@ static int map_first_world(struct plan *plan, struct world *world, struct error 
         return -1;
     if (options->stdin_rank != START_NO_RANK && options->stdin_rank >= world->size)
         return error_set(error, "--stdin: there is no rank %u among %u", options->stdin_rank,
-                         world->size);
-    if (world->universe_size < world->size)
-        return error_set(error, "-usize %u is less than the job's %u ranks", world->universe_size,
                          world->size);
     return 0;
 }
@@ -74,7 +72,8 @@ int plan_create(struct plan *plan, const struct options *options, const struct l
                 struct error *error)
 {
     *plan = (struct plan){.options = options};
-    if (hosts_gather(plan, environment, error) < 0)
+    hosts_init(plan);
+    if (pools_gather(plan, environment, error) < 0)
         return -1;
     const bool undecided = counts_by_shape(plan);
     plan->needs_shapes = undecided || binds(plan);
@@ -192,6 +191,7 @@ int plan_place_spawn(struct plan *plan, struct placement *placement, struct erro
 
 void plan_clear(struct plan *plan)
 {
+    pools_clear(plan);
     hosts_clear(plan);
     finding_destroy(plan->warnings);
     *plan = (struct plan){0};

@@ -14,5 +14,6 @@ plan_sources = \
 	launcher/plan.c launcher/plan.h \
 	launcher/plan_display.c launcher/plan_display.h \
 	launcher/policy.c launcher/policy.h \
+	launcher/pools.c launcher/pools.h \
 	launcher/rank_file.c launcher/rank_file.h \
 	launcher/text_file.c launcher/text_file.h

@@ -90,9 +90,8 @@ static int read_mapping(struct policy *policy, const struct list *words, struct 
         return 0;
     policy->map_level = level;
     policy->mapping = level != LEVEL_NODE ? MAP_BY_OBJECT : is_level ? MAP_BY_NODE : MAP_BY_SLOT;
-    policy->per_object = level == LEVEL_NODE ? 0 : each;
-    if (is_pattern && level == LEVEL_NODE)
-        policy->per_node = each;
+    policy->per_object = each;
+    policy->span = false;
     return is_pattern ? 3 : 1;
 }
 
@@ -196,7 +195,8 @@ int policy_read_bind_to(struct policy *policy, const char *text, struct error *e
 
 static int settle_rank_file(struct policy *policy, struct error *error)
 {
-    if (policy->mapping != MAP_BY_SLOT || policy->ranking != RANK_AS_MAPPED || policy->width)
+    if (policy->mapping != MAP_BY_SLOT || policy->ranking != RANK_AS_MAPPED || policy->width ||
+        policy->per_node)
         return error_set(error, "a rank file leaves no room for another mapping or ranking");
     if (policy->binding == BIND_TO_OBJECT && policy->bind_level <= LEVEL_CORE)
         policy->threads_are_cpus = policy->bind_level == LEVEL_THREAD;
@@ -227,6 +227,13 @@ int policy_settle(struct policy *policy, struct error *error)
         policy->width = policy->depth;
     if (policy->crowding == CROWDING_ALLOWED)
         policy->overload_allowed = true;
+    if (policy->per_object && policy->map_level == LEVEL_NODE) {
+        if (policy->per_node && policy->per_node != policy->per_object)
+            return error_set(error, "ppr:%u:node contradicts %u ranks for each node",
+                             policy->per_object, policy->per_node);
+        policy->per_node = policy->per_object;
+        policy->per_object = 0;
+    }
     if (policy->rank_file)
         return settle_rank_file(policy, error);
     if (policy->binding == BIND_UNSAID)
@@ -249,7 +256,7 @@ int policy_settle(struct policy *policy, struct error *error)
 
 bool policy_counts_by_shape(const struct policy *policy)
 {
-    return policy->per_object || policy->span || policy->width > 1 ||
+    return (!policy->per_node && (policy->per_object || policy->width > 1)) || policy->span ||
            (policy->ranking == RANK_BY_SPAN && policy->mapping == MAP_BY_OBJECT);
 }
 

@@ -38,16 +38,6 @@ static int read_slots(struct pin *pin, const char *field, struct error *error)
                  : error_set(error, "'%.80s' is not like slot=1, slot=0,2 or slot=1:0-3", field);
 }
 
-static int check_host(const char *host, struct error *error)
-{
-    struct host_list list = {0};
-    int result = host_list_parse(&list, host, error);
-    if (result == 0 && (list.count > 1 || list.entries[0].counted))
-        result = error_set(error, "a rank runs on one host, not on '%.80s'", host);
-    host_list_clear(&list);
-    return result;
-}
-
 static int read_fields(struct rank_file *file, const struct list *fields, struct error *error)
 {
     if (fields->count < 2 || fields->count > 3 || strcasecmp(fields->items[0], "rank") != 0 ||
@@ -58,14 +48,17 @@ static int read_fields(struct rank_file *file, const struct list *fields, struct
     uint32_t rank = 0;
     if (!text_to_number(number, MOST_RANKS - 1, &rank))
         return error_set(error, "'%.80s' is not a rank from 0 to %d", number, MOST_RANKS - 1);
-    if (check_host(host, error) < 0)
-        return -1;
+
     while (file->count <= rank)
         file->pins = memory_grow(file->pins, file->count++, sizeof *file->pins);
     struct pin *pin = &file->pins[rank];
     if (pin->host)
         return error_set(error, "rank %u has a line already", rank);
     pin->host = text_copy(host);
+    pin->is_relative =
+        strncasecmp(host, "+n", 2) == 0 && text_to_number(host + 2, MOST_HOSTS, &pin->position);
+    if (!pin->is_relative && !host_list_is_name(host))
+        return error_set(error, "'%.80s' is not a host name or +nNUMBER", host);
     return fields->count == 3 ? read_slots(pin, fields->items[2], error) : 0;
 }
 

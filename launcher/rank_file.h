@@ -16,7 +16,9 @@ struct core_span {
 };
 
 struct pin {
-    char *host; /* a name, or +nK for the K'th of the job's hosts; NULL if the rank has no line */
+    char *host;
+    bool is_relative; /* the host is +nK, the one at `position` K among the job's */
+    uint32_t position;
     struct core_span *spans; /* none if it is not to be bound */
     size_t span_count;
 };
