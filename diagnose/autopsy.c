@@ -129,7 +129,10 @@ static void examine_dlerror(struct autopsy *autopsy, const struct complaint *com
     const struct inquiry *inquiry = autopsy->inquiry;
     const struct trace *host = autopsy->command.host;
     struct list suspects = {0};
-    list_extend(&suspects, autopsy->mentions.paths.items);
+    /* The object that it does name comes last, as that may be only a plug-in's library. */
+    for (char **path = autopsy->mentions.paths.items; path && *path; path++)
+        if (!text_equal(text_base_name(*path), text_base_name(complaint->user)))
+            list_add(&suspects, *path);
     struct search search = search_create(inquiry, host, NULL);
     if (*complaint->user)
         list_add(&suspects, complaint->user);

@@ -97,8 +97,9 @@ struct search search_create(const struct inquiry *inquiry, const struct trace *t
              libc ? libc->path : "", (struct place){.source = PLACE_SYSTEM, .origin = ""});
 
     const struct place nearby = {.source = PLACE_NEARBY, .origin = ""};
-    for (const struct traced *object = user; object; object = user_of(trace, object)) {
+    for (const struct traced *object = user; object; object = user_of(trace, object))
         add_run_path(&search, trace, object, true, PLACE_INDIRECT_RUN_PATH);
+    for (const struct traced *object = user; object; object = user_of(trace, object)) {
         add_path(&search, "$ORIGIN:$ORIGIN/lib:$ORIGIN/..:$ORIGIN/../lib:$ORIGIN/../lib64",
                  object->path, nearby);
     }

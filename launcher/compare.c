@@ -137,6 +137,9 @@ static void name_differences(struct comparison *comparison, struct finding *find
         finding_detail(finding, "differs", "%s", text_trim(text.bytes));
     else if (compared && !text_equal(finding->kind, "symbol-not-found"))
         finding_detail(finding, "libraries", "the same builds as %s", comparison->on_host);
+    if (different && !find_detail(finding, "try"))
+        finding_detail(finding, "try",
+                       "make those files the same everywhere, or leave the node out");
     buffer_clear(&text);
 }
 

@@ -116,7 +116,10 @@ void judge_exited(struct node *node, struct message *message)
         struct finding *finding =
             finding_create("run", "exit", program_of(member), "%s %s", program_of(member), how);
         finding->status = wait_status ? spawn_exit_status(wait_status) : 1;
+        const bool was_doomed = job->doomed;
         blame(member, finding, !(ending & ENDING_FINALIZED) && !job->options.keep_going);
+        member->failure->may_be_effect =
+            was_doomed && !(ending & (ENDING_NEVER_JOINED | ENDING_FINALIZED));
     } else if (ending & ENDING_NEVER_JOINED) {
         member->left_early = true;
         member->roster->left_early++;

@@ -1,6 +1,7 @@
 /* Keeps findings, and groups the equal ones. */
 #include "launcher/report.h"
 
+#include "common/environment.h"
 #include "common/memory.h"
 #include "common/text.h"
 #include "diagnose/evidence.h"
@@ -143,16 +144,30 @@ static void tidy(struct paragraph *paragraph)
         qsort(paragraph->ranks, paragraph->rank_count, sizeof *paragraph->ranks, by_number);
 }
 
+static enum report_part classify(const struct incident *incident, const struct finding *finding,
+                                 const struct finding *first)
+{
+    if (finding->status == 0)
+        return REPORT_WARNINGS;
+    const bool gave_up = text_equal(finding->kind, "exit") ||
+                         (text_equal(finding->kind, "signal") &&
+                          environment_matches(finding->subject, "SIGABRT SIGPIPE"));
+    return incident->may_be_effect && gave_up && !text_equal(finding->message, first->message)
+               ? REPORT_AFTERMATH
+               : REPORT_FAILURES;
+}
+
 struct paragraphs report_group(const struct report *report, unsigned parts)
 {
     struct paragraphs paragraphs = {0};
     void *groups = NULL;
+    const struct finding *first = report_first_failure(report);
     for (size_t i = 0; i < report->count; i++) {
         const struct incident *incident = report->incidents[i];
         if (incident->told && (parts & REPORT_ONLY_UNTOLD))
             continue;
         for (const struct finding *finding = incident->findings; finding; finding = finding->next)
-            if (parts & (finding->status ? REPORT_FAILURES : REPORT_WARNINGS))
+            if (parts & classify(incident, finding, first))
                 add_to_paragraph(find_paragraph(&paragraphs, &groups, incident, finding), incident,
                                  finding);
     }

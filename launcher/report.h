@@ -14,6 +14,7 @@ struct incident {
     const char *node; /* NULL if it concerns the whole job */
     int64_t rank;
     uint32_t world;
+    bool may_be_effect; /* the rank was in MPI when the job had already been doomed */
     bool told;
 };
 
@@ -43,7 +44,9 @@ int report_status(const struct report *report);
 enum report_part {
     REPORT_FAILURES = 1 << 0,
     REPORT_WARNINGS = 1 << 1,
-    REPORT_ONLY_UNTOLD = 1 << 2
+    /* Ranks that gave up after the first failure, as those do that lose a peer. */
+    REPORT_AFTERMATH = 1 << 2,
+    REPORT_ONLY_UNTOLD = 1 << 3
 };
 
 struct paragraphs {

@@ -102,9 +102,10 @@ int report_json_write(const struct job *job, struct error *error)
     for (uint32_t i = 0; i < job->node_count; i++)
         if (job->nodes[i].state != NODE_UNUSED)
             json_array_append_new(nodes, describe_node(&job->nodes[i]));
-    json_t *report = json_pack("{s:i, s:i, s:o, s:o, s:o, s:o}", "schema", SCHEMA, "exit_status",
-                               report_status(&job->report), "failures",
-                               describe_findings(&job->report, REPORT_FAILURES), "warnings",
+    json_t *report = json_pack("{s:i, s:i, s:o, s:o, s:o, s:o, s:o}", "schema", SCHEMA,
+                               "exit_status", report_status(&job->report), "failures",
+                               describe_findings(&job->report, REPORT_FAILURES), "aftermath",
+                               describe_findings(&job->report, REPORT_AFTERMATH), "warnings",
                                describe_findings(&job->report, REPORT_WARNINGS), "nodes", nodes,
                                "drift", drift_describe());
     const bool written = json_dumpf(report, file, JSON_INDENT(2) | JSON_REAL_PRECISION(6)) == 0 &&

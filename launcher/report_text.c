@@ -2,6 +2,7 @@
 #include "launcher/report_text.h"
 
 #include "common/environment.h"
+#include "common/memory.h"
 #include "common/text.h"
 #include "launcher/colour.h"
 #include "launcher/console.h"
@@ -47,6 +48,7 @@ static void add_fields(struct buffer *out, const struct paragraph *paragraph)
     const char *speaker = text_equal(finding->stage, "ssh") ? "ssh" : paragraph->witness;
     char *said = text_format(
         "%s said", speaker && strlen(speaker) + strlen(" said") <= LONGEST_LABEL ? speaker : "it");
+    const char *const closing_labels[] = {said, "then", "try", NULL};
     struct list fields = {0};
     list_extend(&fields, finding->details.items);
     list_extend(&fields, (char *[]){said, finding->evidence, NULL});
@@ -54,9 +56,9 @@ static void add_fields(struct buffer *out, const struct paragraph *paragraph)
     for (size_t i = 0; i + 1 < fields.count; i += 2)
         if (*fields.items[i + 1] && (int)strnlen(fields.items[i], LONGEST_LABEL) > width)
             width = (int)strnlen(fields.items[i], LONGEST_LABEL);
-    for (int remedies = 0; remedies <= 1; remedies++)
+    for (int place = -1; place + 1 < (int)COUNT_OF(closing_labels); place++)
         for (size_t i = 0; i + 1 < fields.count; i += 2)
-            if (text_equal(fields.items[i], "try") == remedies)
+            if (text_index(closing_labels, fields.items[i]) == place)
                 add_field(out, width, fields.items[i], fields.items[i + 1]);
     list_clear(&fields);
     free(said);
@@ -166,6 +168,19 @@ static char *write_headline(const struct job *job, const struct paragraphs *fail
     return buffer_take(&headline);
 }
 
+/* Their nodes go unnamed, since nothing is known to be wrong with them. */
+static void add_aftermath(struct buffer *out, const struct report *report)
+{
+    struct paragraphs effects = report_group(report, REPORT_AFTERMATH);
+    size_t count = 0;
+    for (size_t i = 0; i < effects.count; i++)
+        count += effects.each[i].rank_count;
+    if (count)
+        buffer_format(out, "\n%zu more rank%s failed in MPI after that, probably as a result.\n",
+                      count, text_plural(count));
+    report_clear_paragraphs(&effects);
+}
+
 static void add_failures(struct buffer *out, const struct job *job)
 {
     struct paragraphs failures = report_group(&job->report, REPORT_FAILURES | REPORT_ONLY_UNTOLD);
@@ -177,6 +192,7 @@ static void add_failures(struct buffer *out, const struct job *job)
         buffer_format(out, RULE);
         add_line(out, COLOUR_HEADING, headline);
         add_paragraphs(out, &failures, "\n");
+        add_aftermath(out, &job->report);
         if (job->ranks_stopped == 1)
             buffer_format(out, "\nminirun stopped the other rank.\n");
         else if (job->ranks_stopped)

@@ -70,7 +70,9 @@ needs_root() {
 # launch STATUS ARGUMENT...: run minirun, which must exit with STATUS. Sets $output and $stderr,
 # and leaves the report in report.json.
 launch() {
-    MINIRUN_REPORT_JSON=$WORK/report.json run --separate-stderr timeout -k 5 100 minirun "${@:2}"
+    # bats would take every status of 127 for a mistyped command.
+    BATS_WARNING_FILE=/dev/null MINIRUN_REPORT_JSON=$WORK/report.json \
+        run --separate-stderr timeout -k 5 100 minirun "${@:2}"
     printf 'minirun %s\nstatus: %s\nstdout:\n%s\nstderr:\n%s\n' "${*:2}" "$status" \
         "${output:0:5000}" "${stderr:0:8000}"
     ((status == $1))
