@@ -55,6 +55,7 @@ struct rank {
     enum rank_state state;
     pid_t pid;
     bool stopped_by_us;
+    bool aborted;
     struct spawn_failure spawn_failure;
     int wait_status;
 

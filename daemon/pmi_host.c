@@ -5,6 +5,7 @@
 #include "common/memory.h"
 #include "common/text.h"
 #include "daemon/output.h"
+#include "daemon/postmortem.h"
 #include "daemon/topology.h"
 
 #include <errno.h>
@@ -84,11 +85,12 @@ static void on_finalized(void *context)
 
 static void on_aborted(void *context, int code, const char *message)
 {
-    const struct rank *rank = context;
+    struct rank *rank = context;
     struct buffer body = daemon_about_rank(rank);
     pack_u32(&body, (uint32_t)code);
     pack_text(&body, message);
     link_send(rank->local->daemon->link, MESSAGE_ABORTED, &body);
+    postmortem_examine_abort(rank);
 }
 
 static void on_requested(void *daemon, void *context, const char *protocol, const char *request)

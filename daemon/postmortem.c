@@ -6,6 +6,7 @@
 #include "common/text.h"
 #include "daemon/cargo.h"
 #include "daemon/ending.h"
+#include "daemon/output.h"
 #include "daemon/rank_environment.h"
 #include "diagnose/evidence.h"
 #include "diagnose/inquiry.h"
@@ -107,6 +108,8 @@ static struct finding *describe(const struct rank *rank)
 static struct finding *conclude(const struct rank *rank, const struct failure *failure)
 {
     struct finding *findings = failure ? finding_copy(failure->verdict.findings) : NULL;
+    if (rank->aborted)
+        return findings;
     struct finding *ending = describe(rank);
     if (failure && WIFSIGNALED(failure->capture.wait_status))
         finding_detail(ending, "note",
@@ -166,11 +169,11 @@ static void on_inquiry_ended(void *context, int wait_status)
 }
 
 /* NULL if there have been too many different failures to examine another. */
-static struct failure *find_failure(const struct rank *rank, const char *words)
+static struct failure *find_failure(const struct rank *rank, int wait_status, const char *words)
 {
     char *symptoms = evidence_gist(words, "");
     text_replace(&symptoms,
-                 text_format("%d %d %s", rank->wait_status, rank->spawn_failure.code, symptoms));
+                 text_format("%d %d %s", wait_status, rank->spawn_failure.code, symptoms));
     struct failure *failure = postmortem.failures;
     struct failure *const end = failure + postmortem.count;
     while (failure < end && (failure->app != rank->app || !text_equal(failure->symptoms, symptoms)))
@@ -184,7 +187,7 @@ static struct failure *find_failure(const struct rank *rank, const char *words)
     const struct inquiry inquiry = {.purpose = INQUIRY_FAILURE,
                                     .stage = "program",
                                     .exec_errno = rank->spawn_failure.code,
-                                    .wait_status = rank->wait_status,
+                                    .wait_status = wait_status,
                                     .stderr_tail = words};
     if (start_inquiry(&failure->capture, inquiry, rank->local, rank->app))
         loop_on_child(failure->capture.pid, on_inquiry_ended, failure);
@@ -193,13 +196,13 @@ static struct failure *find_failure(const struct rank *rank, const char *words)
     return failure;
 }
 
-void postmortem_examine(struct rank *rank)
+static void examine(struct rank *rank, int wait_status)
 {
-    const bool could_be_loading =
-        rank->wait_status != 0 &&
-        (!rank->spawn_failure.code || rank->spawn_failure.step == SPAWN_STEP_EXEC);
+    const bool could_be_loading = wait_status != 0 && (!rank->spawn_failure.code ||
+                                                       rank->spawn_failure.step == SPAWN_STEP_EXEC);
+    output_read_waiting(&rank->outputs[STREAM_STDERR]);
     char *words = last_words(rank);
-    struct failure *failure = could_be_loading ? find_failure(rank, words) : NULL;
+    struct failure *failure = could_be_loading ? find_failure(rank, wait_status, words) : NULL;
     free(words);
     if (!failure || failure->answered) {
         send_diagnosis(rank, failure);
@@ -207,6 +210,20 @@ void postmortem_examine(struct rank *rank)
     }
     failure->waiting = memory_grow(failure->waiting, failure->waiting_count, sizeof(struct rank *));
     failure->waiting[failure->waiting_count++] = rank;
+}
+
+void postmortem_examine(struct rank *rank)
+{
+    if (!rank->aborted)
+        examine(rank, rank->wait_status);
+}
+
+void postmortem_examine_abort(struct rank *rank)
+{
+    const bool is_news = rank->state == RANK_RUNNING && !rank->aborted;
+    rank->aborted |= is_news;
+    if (is_news)
+        examine(rank, W_EXITCODE(1, 0));
 }
 
 bool postmortem_is_idle(void)

@@ -57,10 +57,8 @@ static void report_end(struct rank *rank, int wait_status)
     pack_u32(&body, (uint32_t)wait_status);
     pack_u32(&body, ending);
     link_send(rank->local->daemon->link, MESSAGE_EXITED, &body);
-    if (ending & ENDING_FAILED) {
-        output_read_waiting(&rank->outputs[STREAM_STDERR]);
+    if (ending & ENDING_FAILED)
         postmortem_examine(rank);
-    }
 }
 
 static void on_rank_ended(void *context, int wait_status)

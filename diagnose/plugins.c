@@ -104,20 +104,38 @@ static bool is_for_absent_hardware(const struct trace *plugin)
     return false;
 }
 
-/* One at a time, or they would supply each other's symbols. */
+/* One at a time, or they would supply each other's symbols. When a library loses symbols, most of
+ * its plug-ins miss some, and the first of them tells the story. */
+static void check_family(const struct inquiry *inquiry, const struct trace *host,
+                         const char *opener, struct verdict *verdict)
+{
+    struct list paths = {0};
+    struct finding *first = NULL;
+    size_t others = 0;
+    plugins_of_library(inquiry, opener, &paths);
+    for (size_t i = 0; i < paths.count; i++) {
+        struct trace plugin = plugins_trace(inquiry, host, opener, paths.items[i], verdict);
+        bool lacks_only_symbols = plugin.complaints;
+        for (const struct complaint *one = plugin.complaints; one; one = one->next)
+            lacks_only_symbols &= one->kind == COMPLAINT_SYMBOL;
+        if (lacks_only_symbols && first)
+            others++;
+        else if (lacks_only_symbols)
+            first = explain_trace(inquiry, &plugin, true);
+        else if (!is_for_absent_hardware(&plugin))
+            verdict_add_as(verdict, plugins_explain(inquiry, &plugin, paths.items[i], true), 0);
+        trace_clear(&plugin);
+    }
+    if (others)
+        finding_detail(first, "likewise", "%zu more plug-in%s of %s", others, text_plural(others),
+                       text_base_name(opener));
+    verdict_add_as(verdict, first, 0);
+    list_clear(&paths);
+}
+
 void plugins_check_all(const struct inquiry *inquiry, const struct trace *host,
                        struct verdict *verdict)
 {
-    for (size_t library = 0; library < verdict->library_count; library++) {
-        const char *opener = verdict->libraries[library].path;
-        struct list paths = {0};
-        plugins_of_library(inquiry, opener, &paths);
-        for (size_t i = 0; i < paths.count; i++) {
-            struct trace plugin = plugins_trace(inquiry, host, opener, paths.items[i], verdict);
-            if (!is_for_absent_hardware(&plugin))
-                verdict_add_as(verdict, plugins_explain(inquiry, &plugin, paths.items[i], true), 0);
-            trace_clear(&plugin);
-        }
-        list_clear(&paths);
-    }
+    for (size_t i = 0; i < verdict->library_count; i++)
+        check_family(inquiry, host, verdict->libraries[i].path, verdict);
 }

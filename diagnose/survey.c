@@ -94,9 +94,12 @@ static struct finding *explain_dlopen(const struct inquiry *inquiry, const struc
 {
     struct verdict unwanted = {0};
     struct trace plugin = plugins_trace(inquiry, host, NULL, failure->file, &unwanted);
-    struct finding *findings = failure->complaint
-                                   ? explain_complaint(inquiry, &plugin, failure->complaint)
-                                   : plugins_explain(inquiry, &plugin, failure->file, false);
+    /* The log knows best which symbol was out of reach, but cannot tell a bad file from none. */
+    struct finding *findings = NULL;
+    if (!failure->complaint || failure->complaint->kind == COMPLAINT_MISSING)
+        findings = plugins_explain(inquiry, &plugin, failure->file, false);
+    if (failure->complaint && !findings)
+        findings = explain_complaint(inquiry, &plugin, failure->complaint);
     for (struct finding *finding = findings; finding; finding = finding->next) {
         text_replace(&finding->stage, text_copy("plugin"));
         text_replace(&finding->message,

@@ -101,7 +101,11 @@ static void improve_remedy(const struct job *job, struct finding *finding, const
 
 static void locate(struct comparison *comparison, struct finding *finding)
 {
-    const struct verdict *here = ask(comparison, finding->stage, finding->subject);
+    /* The program's own libraries turn up by themselves, if they can be found at all. */
+    const bool is_needed =
+        text_starts(finding->kind, "library-") && !text_equal(finding->stage, "plugin");
+    const struct verdict *here =
+        ask(comparison, finding->stage, is_needed ? NULL : finding->subject);
     const char *name = text_base_name(finding->subject);
     const char *path = NULL;
     for (size_t i = 0; i < here->library_count && !path; i++)

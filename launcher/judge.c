@@ -23,9 +23,10 @@ static struct incident *note(struct member *member, struct finding *finding)
     return incident;
 }
 
-static void blame(struct member *member, struct finding *finding, bool ends_job)
+static void blame(struct member *member, struct finding *finding, bool is_in_mpi, bool ends_job)
 {
     member->failure = note(member, finding);
+    member->failure->may_be_effect = is_in_mpi && member->roster->job->doomed;
     member->roster->job->doomed |= ends_job;
     job_advance(member->roster->job);
 }
@@ -42,7 +43,7 @@ static void blame_early_leavers(void *context)
                            "%s exited with status 0 before MPI_Init, where other ranks wait for it",
                            program_of(member));
         finding->status = 1;
-        blame(member, finding, true);
+        blame(member, finding, false, true);
     }
 }
 
@@ -65,13 +66,6 @@ void judge_joined(struct node *node, struct message *message)
     watch_early_leavers(member->roster);
 }
 
-/* An MPI library aborts when it notices that a peer has gone. That is an effect, not a cause. */
-static bool follows_from_earlier_failure(const struct job *job, const struct finding *abort)
-{
-    const struct finding *first = report_first_failure(&job->report);
-    return job->doomed && first && !text_equal(first->message, abort->message);
-}
-
 void judge_aborted(struct node *node, struct message *message)
 {
     struct member *member = roster_read_member(node, &message->body);
@@ -88,13 +82,7 @@ void judge_aborted(struct node *node, struct message *message)
     finding->status = code & 0xff ? code & 0xff : 1;
     if (!text_equal(words, "N/A"))
         finding_quote(finding, words);
-    if (follows_from_earlier_failure(node->job, finding)) {
-        finding_destroy(finding);
-        node->job->ranks_stopped++;
-        job_advance(node->job);
-    } else {
-        blame(member, finding, true);
-    }
+    blame(member, finding, true, true);
 }
 
 void judge_exited(struct node *node, struct message *message)
@@ -116,10 +104,8 @@ void judge_exited(struct node *node, struct message *message)
         struct finding *finding =
             finding_create("run", "exit", program_of(member), "%s %s", program_of(member), how);
         finding->status = wait_status ? spawn_exit_status(wait_status) : 1;
-        const bool was_doomed = job->doomed;
-        blame(member, finding, !(ending & ENDING_FINALIZED) && !job->options.keep_going);
-        member->failure->may_be_effect =
-            was_doomed && !(ending & (ENDING_NEVER_JOINED | ENDING_FINALIZED));
+        blame(member, finding, !(ending & (ENDING_NEVER_JOINED | ENDING_FINALIZED)),
+              !(ending & ENDING_FINALIZED) && !job->options.keep_going);
     } else if (ending & ENDING_NEVER_JOINED) {
         member->left_early = true;
         member->roster->left_early++;
@@ -133,8 +119,11 @@ void judge_diagnosis(struct node *node, struct message *message)
 {
     struct member *member = roster_read_member(node, &message->body);
     struct verdict verdict = verdict_unpack(&message->body);
-    if (member && member->failure && !member->aborted && verdict.findings) {
-        report_revise(member->failure, verdict.findings);
+    if (member && member->failure && verdict.findings) {
+        if (member->aborted)
+            finding_append(&member->failure->findings, verdict.findings);
+        else
+            report_revise(member->failure, verdict.findings);
         verdict.findings = NULL;
         if (node->libraries.library_count == 0) {
             node->libraries = verdict;

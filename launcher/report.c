@@ -35,14 +35,20 @@ void report_clear(struct report *report)
     *report = (struct report){0};
 }
 
+static const struct finding *failure_in(const struct incident *incident)
+{
+    const struct finding *finding = incident->findings;
+    while (finding && finding->status == 0)
+        finding = finding->next;
+    return finding;
+}
+
 const struct finding *report_first_failure(const struct report *report)
 {
-    for (size_t i = 0; i < report->count; i++)
-        for (const struct finding *finding = report->incidents[i]->findings; finding;
-             finding = finding->next)
-            if (finding->status != 0)
-                return finding;
-    return NULL;
+    const struct finding *first = NULL;
+    for (size_t i = 0; i < report->count && !first; i++)
+        first = failure_in(report->incidents[i]);
+    return first;
 }
 
 int report_status(const struct report *report)
@@ -144,17 +150,23 @@ static void tidy(struct paragraph *paragraph)
         qsort(paragraph->ranks, paragraph->rank_count, sizeof *paragraph->ranks, by_number);
 }
 
-static enum report_part classify(const struct incident *incident, const struct finding *finding,
-                                 const struct finding *first)
+static bool has_load_failure(const struct finding *chain)
 {
-    if (finding->status == 0)
-        return REPORT_WARNINGS;
-    const bool gave_up = text_equal(finding->kind, "exit") ||
-                         (text_equal(finding->kind, "signal") &&
-                          environment_matches(finding->subject, "SIGABRT SIGPIPE"));
-    return incident->may_be_effect && gave_up && !text_equal(finding->message, first->message)
-               ? REPORT_AFTERMATH
-               : REPORT_FAILURES;
+    while (chain && !(chain->status && finding_is_load_failure(chain)))
+        chain = chain->next;
+    return chain;
+}
+
+/* An MPI library gives up when a peer has gone. A rank that ends just as the first did, or that
+ * has a cause of its own, is no such case. */
+static bool is_aftermath(const struct incident *incident, const struct finding *first)
+{
+    const struct finding *own = failure_in(incident);
+    if (!incident->may_be_effect || !own || own == first || has_load_failure(own))
+        return false;
+    const bool gave_up = environment_matches(own->kind, "exit abort") ||
+                         environment_matches(own->subject, "SIGABRT SIGPIPE");
+    return gave_up && (!text_equal(own->message, first->message) || has_load_failure(first));
 }
 
 struct paragraphs report_group(const struct report *report, unsigned parts)
@@ -166,8 +178,9 @@ struct paragraphs report_group(const struct report *report, unsigned parts)
         const struct incident *incident = report->incidents[i];
         if (incident->told && (parts & REPORT_ONLY_UNTOLD))
             continue;
+        const unsigned part = is_aftermath(incident, first) ? REPORT_AFTERMATH : REPORT_FAILURES;
         for (const struct finding *finding = incident->findings; finding; finding = finding->next)
-            if (parts & classify(incident, finding, first))
+            if (parts & (finding->status ? part : REPORT_WARNINGS))
                 add_to_paragraph(find_paragraph(&paragraphs, &groups, incident, finding), incident,
                                  finding);
     }

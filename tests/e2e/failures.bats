@@ -162,6 +162,25 @@ kind_of() {
     says "minirun stopped the other rank."
 }
 
+@test "ranks that give up in MPI after a failure are counted, and their nodes are not blamed" {
+    # Each rank joins by PMI-1. Rank 2 then crashes, and the others notice.
+    cat >job <<'END'
+#!/bin/bash
+echo "cmd=init pmi_version=1 pmi_subversion=1" >&"$PMI_FD" && read -ru "$PMI_FD"
+echo "cmd=barrier_in" >&"$PMI_FD" && read -ru "$PMI_FD"
+[ "$MINIRUN_RANK" != 2 ] || kill -SEGV $$
+until grep -q "rank 2 was killed" trace; do sleep 0.05; done
+[ "$MINIRUN_RANK" != 3 ] || kill -FPE $$
+[ "$MINIRUN_RANK" != 1 ] || { echo "cmd=abort exitcode=9" >&"$PMI_FD" && read -ru "$PMI_FD"; }
+exit 15
+END
+    chmod +x job
+    launch 139 -H n1,n2,n3,n4 --trace-file trace ./job
+    report '[.failures[] | .nodes[], .subject]' '["n3","SIGSEGV","n4","SIGFPE"]'
+    report '[.aftermath[] | [.nodes[], .kind]] | sort' '[["n1","exit"],["n2","abort"]]'
+    says "2 more ranks failed in MPI after that"
+}
+
 @test "any bytes from a node stay text, in the report and in its JSON" {
     local name=$'app\e[2J\n\xff'
     script "$name" 'printf "\033]0;title\007 \302\233 \377\300\200 \355\240\200 caf\303\251 \"\\\\\000end\n" >&2' 'exit 9'

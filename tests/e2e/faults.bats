@@ -203,8 +203,10 @@ load damage
 
 @test "a link is cut, and the node ends its own ranks" {
     hold_ranks --node-timeout 3
-    firewall n3 drop
+    on n3 ip link set eth0 down
+    defer on n3 ip link set eth0 up
     ends_with 125
     blames n3 node-silent
+    says "silent for 3 s"
     eventually nothing_is_left
 }

@@ -89,6 +89,19 @@ load damage
     says SOLVER_2.0
 }
 
+@test "Open MPI aborts for want of a component whose library is missing" {
+    needs_mpi openmpi
+    needs patchelf
+    local component
+    component=$(ompi_info --path pkglibdir --parsable | cut -d: -f3)/mca_pml_ob1.so
+    patchelf --add-needed libgone.so.1 --output component "$component"
+    cover n3 "$component" component
+    launch 1 -H n1,n3 "$(mpi_program openmpi probe)"
+    blames n3 abort
+    report '.failures[1] | [.stage, .kind, .subject]' '["plugin","library-not-found","libgone.so.1"]'
+    says "mca_pml_ob1.so will not load"
+}
+
 @test "libltdl's \"file not found\" hides a missing library" {
     with_libraries
     lose n3 lib/libdeep.so

@@ -156,6 +156,14 @@ static void an_mpi_librarys_plugins_are_warned_of(void **state)
                                  "cp plugins/bare.so lib/libfabric/gpu-fi.so\n"
                                  "patchelf --add-needed libcuda.so.99 lib/libfabric/gpu-fi.so\n"
                                  "rm lib/libsolver.so";
+    static const char hollow[] =
+        "cp spare/hollow/libdeep.so lib/libfabric.so; mkdir lib/libfabric\n"
+        "patchelf --add-needed libfabric.so opener\n"
+        "cp plugins/bare.so lib/libfabric/a-fi.so\n"
+        "cp plugins/solver.so lib/libfabric/b-fi.so\n"
+        "patchelf --remove-needed libsolver.so lib/libfabric/b-fi.so";
+    check(INQUIRY_LOAD_WITH_PLUGINS,
+          (struct scene){hollow, "./opener", .findings = "symbol-not-found deep 0; "});
     check(INQUIRY_LOAD, (struct scene){fabric, "./opener", .libraries = "opener libfabric.so"});
     check(INQUIRY_LOAD_WITH_PLUGINS,
           (struct scene){fabric, "./opener",
