@@ -199,6 +199,13 @@ static void examine_crash(struct autopsy *autopsy)
 {
     if (!inquiry_is_crash(autopsy->status))
         return;
+    /* The kernel starts a truncated program, which then crashes. */
+    struct finding *flaw = exec_examine(autopsy->inquiry, autopsy->inquiry->argv.items[0], 0);
+    if (flaw && text_equal(flaw->kind, "program-bad-format")) {
+        verdict_add(autopsy->verdict, flaw);
+        return;
+    }
+    finding_destroy(flaw);
     for (size_t i = 0; i < autopsy->mentions.paths.count; i++)
         examine_loaded_object(autopsy, autopsy->mentions.paths.items[i]);
     plugins_list_all(autopsy->inquiry, autopsy->command.host, autopsy->verdict);

@@ -104,7 +104,7 @@ static struct finding *explain_missing(const struct matter *matter)
     if (copy)
         finding_detail(finding, "try", "add %s to LD_LIBRARY_PATH", copy->directory);
     else if (has_namesake)
-        finding_detail(finding, "try", "replace that file with a good copy");
+        finding_detail(finding, "try", "repair or replace that file");
     else if (absent)
         finding_detail(finding, "try", "mount or create %s there, if that is where it belongs",
                        absent->directory);
@@ -133,8 +133,7 @@ static struct finding *explain_unusable(const struct matter *matter)
     add_needed_by(matter, finding);
     if (flaw || mount)
         finding_detail(finding, "try",
-                       flaw ? "replace that file with a good copy"
-                            : "move it to another file system");
+                       flaw ? "repair or replace that file" : "move it to another file system");
     free(flaw);
     free(mount);
     return finding;

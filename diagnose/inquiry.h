@@ -67,6 +67,7 @@ int inquiry_serve(void);
 
 void verdict_pack(struct buffer *out, const struct verdict *verdict);
 struct verdict verdict_unpack(struct unpack *in);
+/* By its name or its path; NULL if it is not listed. */
 const struct library *verdict_library(const struct verdict *verdict, const char *name);
 void verdict_clear(struct verdict *verdict);
 

@@ -18,6 +18,7 @@ enum { MOST_HINTS = 64, MOST_BYTES_SCANNED = 32 * 1024 * 1024 };
 
 struct gathering {
     struct inquiry *inquiry;
+    const struct verdict *verdict;
     struct search search;
     struct list known_plugins;
     struct mentions mentions;
@@ -57,6 +58,8 @@ static bool add_object(struct gathering *gathering, const char *directory, const
 static void add_word(struct gathering *gathering, const char *word, enum mention_kind kind)
 {
     const char *here = gathering->inquiry->directory;
+    if (verdict_library(gathering->verdict, word))
+        return; /* the program has it from the start */
     if (strchr(word, '/') && file_exists(word))
         add_hint(gathering->inquiry, word); /* a traceback's module lies beside its extension */
     if (add_object(gathering, here, word, kind) ||
@@ -90,6 +93,9 @@ static enum mention_kind classify_line(const char *line)
 static void read_line(struct gathering *gathering, const char *line, enum mention_kind kind)
 {
     struct list words = {0};
+    const char *path = strchr(line, '/');
+    if (path && (path == line || strchr(SEPARATORS, path[-1]))) /* it may have spaces in it */
+        list_adopt(&words, text_copy_part(path, strcspn(path, ":'\"(")));
     list_split(&words, line, SEPARATORS);
     for (size_t i = 0; i < words.count; i++) {
         char *word = words.items[i];
@@ -109,7 +115,7 @@ static bool is_in_word(char letter)
     return isgraph((unsigned char)letter) && !strchr(SEPARATORS, letter);
 }
 
-/* A script or a program that opens an object by path holds that path somewhere. */
+/* A script or a program that opens an object holds its name somewhere. */
 static void read_file(struct gathering *gathering, const char *path)
 {
     struct elf file = elf_open(path);
@@ -122,8 +128,8 @@ static void read_file(struct gathering *gathering, const char *path)
         while (end < last && is_in_word(*end))
             end++;
         char *word = text_copy_part(start, (size_t)(end - start));
-        if (strchr(word, '/') && !text_equal(word, file.interpreter))
-            add_object(gathering, gathering->inquiry->directory, word, MENTION_IN_COMMAND);
+        if (!text_starts(text_base_name(word), "ld-"))
+            add_word(gathering, word, MENTION_IN_COMMAND);
         free(word);
     }
     elf_close(&file);
@@ -132,7 +138,8 @@ static void read_file(struct gathering *gathering, const char *path)
 struct mentions mention_gather(struct inquiry *inquiry, const struct command *command,
                                const struct verdict *verdict)
 {
-    struct gathering gathering = {inquiry, .search = search_create(inquiry, command->host, NULL)};
+    struct gathering gathering = {inquiry, verdict,
+                                  .search = search_create(inquiry, command->host, NULL)};
     for (size_t i = 0; i < verdict->library_count; i++)
         plugins_of_library(inquiry, verdict->libraries[i].path, &gathering.known_plugins);
     struct list lines = {0};
@@ -145,6 +152,12 @@ struct mentions mention_gather(struct inquiry *inquiry, const struct command *co
     for (size_t i = 0; i < command->files.count; i++)
         if (!add_object(&gathering, "", command->files.items[i], MENTION_IN_COMMAND))
             read_file(&gathering, command->files.items[i]);
+    for (size_t i = 0; i < inquiry->argv.count; i++)
+        if (strstr(inquiry->argv.items[i], ".so"))
+            read_line(&gathering, inquiry->argv.items[i], MENTION_IN_COMMAND);
+    for (size_t i = 0; i < inquiry->environment.count; i++)
+        if (text_ends(inquiry->environment.items[i], ".so"))
+            read_line(&gathering, inquiry->environment.items[i], MENTION_IN_COMMAND);
     list_clear(&lines);
     list_clear(&gathering.known_plugins);
     search_clear(&gathering.search);

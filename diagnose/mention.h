@@ -9,7 +9,7 @@ enum mention_kind {
     MENTION_IN_BACKTRACE, /* so it did load */
     MENTION_IN_ERROR,     /* on a line of stderr that tells of a failure */
     MENTION_IN_STDERR,
-    MENTION_IN_COMMAND, /* in the arguments, a script or the program's own text */
+    MENTION_IN_COMMAND, /* in an argument, a variable, a script or the program's own text */
 };
 
 enum { MOST_MENTIONS = 16 };

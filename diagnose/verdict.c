@@ -55,10 +55,8 @@ static void add_library(struct verdict *verdict, const char *name, const char *p
 
 void verdict_list(struct verdict *verdict, const char *name, const char *path)
 {
-    for (size_t i = 0; i < verdict->library_count; i++)
-        if (text_equal(verdict->libraries[i].name, name) ||
-            text_equal(verdict->libraries[i].path, path))
-            return;
+    if (verdict_library(verdict, name) || verdict_library(verdict, path))
+        return;
     struct elf elf = elf_open(path);
     add_library(verdict, name, path, elf_build_id(&elf));
     elf_close(&elf);
@@ -68,7 +66,7 @@ void verdict_list_trace(struct verdict *verdict, const struct trace *trace)
 {
     for (size_t i = trace->root ? 1 : 0; i < trace->count; i++) {
         const struct traced *object = &trace->objects[i];
-        const bool has_soname = i > 0 && !strchr(object->name, '/');
+        const bool has_soname = i > 0 && i != trace->root && !strchr(object->name, '/');
         if (*object->path)
             verdict_list(verdict, has_soname ? object->name : object->path, object->path);
     }
@@ -77,7 +75,8 @@ void verdict_list_trace(struct verdict *verdict, const struct trace *trace)
 const struct library *verdict_library(const struct verdict *verdict, const char *name)
 {
     for (size_t i = 0; i < verdict->library_count; i++)
-        if (text_equal(verdict->libraries[i].name, name))
+        if (text_equal(verdict->libraries[i].name, name) ||
+            text_equal(verdict->libraries[i].path, name))
             return &verdict->libraries[i];
     return NULL;
 }

@@ -57,7 +57,9 @@ static const struct verdict *ask(struct comparison *comparison, const char *stag
     if (sought)
         list_add(&inquiry.objects, sought);
     char *question = list_join(&inquiry.objects, "\n");
-    text_replace(&question, text_format("%s\n%s\n%s", stage, inquiry.directory, question));
+    text_replace(&question,
+                 text_format("%s\n%s\n%s", inquiry.argv.count ? inquiry.argv.items[0] : "",
+                             inquiry.directory, question));
     struct list *asked = &comparison->questions;
     size_t at = 0;
     while (at < asked->count && !text_equal(asked->items[at], question))

@@ -4,6 +4,7 @@
 #include "common/environment.h"
 #include "common/memory.h"
 #include "common/text.h"
+#include "diagnose/exec.h"
 #include "launcher/colour.h"
 #include "launcher/console.h"
 #include "launcher/host_range.h"
@@ -157,9 +158,9 @@ static char *write_headline(const struct job *job, const struct paragraphs *fail
     const uint32_t total = job->node_count - job->nodes_in[NODE_UNUSED];
     const bool checking = job->options.mode == MODE_CHECK;
     struct buffer headline = {0};
-    const char *what = checking                         ? "the check"
-                       : job->options.section_count > 1 ? "the job"
-                                                        : job->options.sections[0].argv.items[0];
+    const char *program = checking ? "" : job->options.sections[0].argv.items[0];
+    const bool has_name = job->options.section_count == 1 && !exec_is_wrapper(program);
+    const char *what = checking ? "the check" : has_name ? program : "the job";
     buffer_format(&headline, "minirun: %s %s", what,
                   started || checking ? "failed" : "did not start");
     if (nodes.count > 0 && total > 1)

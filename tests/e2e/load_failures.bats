@@ -66,6 +66,17 @@ load damage
     detail but './app is set-gid, so the loader ignores $ORIGIN'
 }
 
+@test "a program has file capabilities" {
+    needs_root
+    needs setcap setpriv
+    with_libraries
+    with_own_install
+    setcap cap_net_raw+ep app
+    chmod a+rwx .
+    run -127 setpriv --reuid 65534 --regid 65534 --clear-groups minirun -np 1 --report-json report.json ./app
+    detail but "./app has file capabilities, so the loader ignores LD_LIBRARY_PATH"
+}
+
 @test "a set-uid bit that changes no id is not blamed" {
     with_libraries
     chmod u+s app
@@ -173,6 +184,23 @@ build_id() {
     says SIGSEGV "minirun stopped the other 6 ranks"
 }
 
+@test "a plug-in that only the program's text names is compared too, in a path with spaces" {
+    mkdir "my project"
+    cd "my project"
+    with_libraries
+    LD_LIBRARY_PATH=$PWD/lib
+    cp plugins/solver.so lib/libplugin.so
+    cc -o host -x c - -ldl <<<'#include <dlfcn.h>
+        int main(void) { return ((int (*)(void))dlsym(dlopen("libplugin.so", RTLD_NOW), "run"))(); }'
+    cover n3 "$PWD/lib/libdeep.so" spare/crashing/libdeep.so
+    launch 139 -H n1,n3 sh -c './host || exit'
+    blames n3 exit
+    says "killed by SIGSEGV" "differs     $PWD/lib/libdeep.so"
+    hide n2 "$PWD/lib"
+    launch 1 -H n1,n2 ./opener --ltdl "$PWD/plugins/solver"
+    blames n2 library-not-found
+}
+
 @test "ranks segfault everywhere, in a plug-in whose references have no version" {
     with_libraries
     script job 'exec ./opener --backtrace "$PWD/plugins/$1.so"'
@@ -217,13 +245,16 @@ build_id() {
     says "$WORK/lib/libdeep.so.3 lacks the link named libdeep.so"
 }
 
-@test "a truncated library, which kills without a word, is named" {
+@test "a truncated file, which kills without a word, is named" {
     with_libraries
     truncate -s 5000 lib/libdeep.so
     fails 127 library-damaged ./app
     says "libdeep.so is truncated, at 5000 bytes"
     fails 127 library-damaged sh -c ./app
     fails 135 library-damaged ./opener plugins/solver.so
+    truncate -s 3000 app
+    fails 126 program-bad-format ./app
+    says "it is truncated, at 3000 bytes"
 }
 
 @test "every missing library is named in one run" {
