@@ -17,3 +17,11 @@ plan_sources = \
 	launcher/pools.c launcher/pools.h \
 	launcher/rank_file.c launcher/rank_file.h \
 	launcher/text_file.c launcher/text_file.h
+
+unit_tests += tests/unit/host_range_test tests/unit/options_test tests/unit/placement_test \
+	tests/unit/plan_files_test
+planning_sources = tests/unit/planning.c tests/unit/planning.h
+tests_unit_host_range_test_SOURCES = tests/unit/host_range_test.c $(planning_sources)
+tests_unit_options_test_SOURCES = tests/unit/options_test.c $(planning_sources)
+tests_unit_placement_test_SOURCES = tests/unit/placement_test.c $(planning_sources)
+tests_unit_plan_files_test_SOURCES = tests/unit/plan_files_test.c $(planning_sources)

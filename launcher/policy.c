@@ -212,8 +212,8 @@ static void imply_binding(struct policy *policy)
     if (policy->depth) {
         policy->binding = BIND_TO_DEPTH;
     } else if (policy->width || policy->mapping == MAP_BY_OBJECT) {
-        policy->binding = BIND_TO_OBJECT;
         policy->bind_level = policy->width ? policy_cpu_level(policy) : policy->map_level;
+        policy->binding = BIND_TO_OBJECT;
     } else {
         policy->binding = BIND_NONE;
     }
