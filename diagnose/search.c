@@ -87,7 +87,7 @@ struct search search_create(const struct inquiry *inquiry, const struct trace *t
         add_run_path(&search, trace, object, false, PLACE_RUN_PATH);
     elf_close(&elf);
     add_path(&search, environment_get(&inquiry->environment, "LD_LIBRARY_PATH"),
-             trace->count ? trace->objects[0].path : "",
+             trace->objects ? trace->objects[0].path : "",
              (struct place){.source = PLACE_LIBRARY_PATH, .origin = "LD_LIBRARY_PATH"});
     if (user)
         add_run_path(&search, trace, user, true, PLACE_RUN_PATH);

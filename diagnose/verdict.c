@@ -45,12 +45,13 @@ bool verdict_has_failure(const struct verdict *verdict)
     return false;
 }
 
-static void add_library(struct verdict *verdict, const char *name, const char *path, char *build_id)
+static void add_library(struct verdict *verdict, const char *name, const char *path,
+                        const char *build_id)
 {
     verdict->libraries =
         memory_grow(verdict->libraries, verdict->library_count, sizeof(struct library));
     verdict->libraries[verdict->library_count++] =
-        (struct library){text_copy(name), text_copy(path), build_id};
+        (struct library){text_copy(name), text_copy(path), text_copy(build_id)};
 }
 
 void verdict_list(struct verdict *verdict, const char *name, const char *path)
@@ -58,7 +59,9 @@ void verdict_list(struct verdict *verdict, const char *name, const char *path)
     if (verdict_library(verdict, name) || verdict_library(verdict, path))
         return;
     struct elf elf = elf_open(path);
-    add_library(verdict, name, path, elf_build_id(&elf));
+    char *build_id = elf_build_id(&elf);
+    add_library(verdict, name, path, build_id);
+    free(build_id);
     elf_close(&elf);
 }
 
@@ -99,7 +102,7 @@ struct verdict verdict_unpack(struct unpack *in)
     for (uint32_t left = unpack_count(in); left > 0 && !in->failed; left--) {
         const char *name = unpack_text(in);
         const char *path = unpack_text(in);
-        add_library(&verdict, name, path, text_copy(unpack_text(in)));
+        add_library(&verdict, name, path, unpack_text(in));
     }
     unpack_u32(in);
     if (in->failed)

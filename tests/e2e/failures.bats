@@ -63,8 +63,9 @@ kind_of() {
     # A quarter of the stack limit is what an exec may pass.
     echo '[ "$(hostname)" != n2 ] || ulimit -s 512' >"$HOME/.bashrc"
     defer rm "$HOME/.bashrc"
-    BULKY=$(printf 'secret%.0s' {1..20000})
-    BULKY=$BULKY LARGE=${BULKY:20000} launch 125 -H n1,n2 true
+    local value
+    value=$(printf 'secret%.0s' {1..20000})
+    BULKY=$value LARGE=${value:20000} launch 125 -H n1,n2 true
     blames n2 environment-too-large
     says "BULKY (120 kB), LARGE (100 kB)"
     never_says secret
@@ -153,11 +154,11 @@ kind_of() {
 }
 
 @test "the first failure comes first and gives the status" {
-    mkfifo first
-    launch 4 -H n1,n2,n3 sh -c 'case $MINIRUN_RANK in
-        2) exec 3>first; exit 4 ;;
-        0) cat first; sleep 0.5; exit 3 ;;
+    launch_in_background -H n1,n2,n3 --trace sh -c 'case $MINIRUN_RANK in
+        2) exit 4 ;;
+        0) until grep -q "rank [2] exited" err; do sleep 0.05; done; exit 3 ;;
         esac; exec sleep 100'
+    ends_with 4
     report '[.failures[].nodes[]]' '["n3","n1"]'
     says "minirun stopped the other rank."
 }
@@ -169,13 +170,14 @@ kind_of() {
 echo "cmd=init pmi_version=1 pmi_subversion=1" >&"$PMI_FD" && read -ru "$PMI_FD"
 echo "cmd=barrier_in" >&"$PMI_FD" && read -ru "$PMI_FD"
 [ "$MINIRUN_RANK" != 2 ] || kill -SEGV $$
-until grep -q "rank 2 was killed" trace; do sleep 0.05; done
+until grep -q "rank 2 was killed" err; do sleep 0.05; done
 [ "$MINIRUN_RANK" != 3 ] || kill -FPE $$
 [ "$MINIRUN_RANK" != 1 ] || { echo "cmd=abort exitcode=9" >&"$PMI_FD" && read -ru "$PMI_FD"; }
 exit 15
 END
     chmod +x job
-    launch 139 -H n1,n2,n3,n4 --trace-file trace ./job
+    launch_in_background -H n1,n2,n3,n4 --trace ./job
+    ends_with 139
     report '[.failures[] | .nodes[], .subject]' '["n3","SIGSEGV","n4","SIGFPE"]'
     report '[.aftermath[] | [.nodes[], .kind]] | sort' '[["n1","exit"],["n2","abort"]]'
     says "2 more ranks failed in MPI after that"
