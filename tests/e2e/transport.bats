@@ -4,7 +4,11 @@
 load helpers
 load contract
 
-export FAR=n2 PAIR=n1,n2 BULK=bulk
+export FAR=n2 PAIR=n1,n2 BULK=$BATS_FILE_TMPDIR/bulk
+
+setup_file() {
+    head -c 20M /dev/urandom >"$BULK"
+}
 
 over_tcp_and_ssh() {
     MINIRUN_TRANSPORT=tcp "$1"
@@ -30,7 +34,6 @@ without_devices() {
 }
 
 @test "a link carries bulk both ways to a slow reader" {
-    head -c 20M /dev/urandom >"$BULK"
     over_tcp_and_ssh contract_carries_bulk_both_ways_to_a_slow_reader
 }
 

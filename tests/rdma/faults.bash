@@ -65,6 +65,13 @@ rxe_mixes_nodes_with_and_without_a_device_in_silence() {
     blames node3 no-rdma
 }
 
+rxe_reports_a_device_that_goes_away_in_mid_job() {
+    hold
+    remove_device "$FAR"
+    ends_with 125
+    blames "$FAR" link-lost
+}
+
 rxe_falls_back_from_a_missing_library_with_one_notice_for_all_nodes() {
     remove node2 "$LIBRARIES/librdmacm.so.1"
     remove node3 "$LIBRARIES/librdmacm.so.1"
