@@ -8,11 +8,11 @@
 #include "launcher/allocation.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/socket.h>
 #include <unistd.h>
 
 enum { READ_SIZE = 16 * 1024, MOST_COMPLAINTS = 1024 * 1024 };
@@ -68,12 +68,12 @@ static void write_input(void *context)
     struct buffer *input = &group->input;
     if (input->length == 0)
         group->handlers->feed(group, input);
-    const ssize_t sent = send(group->fd, input->bytes, input->length, MSG_NOSIGNAL | MSG_DONTWAIT);
+    const ssize_t sent = write(group->input_fd, buffer_text(input), input->length);
     if (sent > 0) {
         buffer_drop(input, (size_t)sent);
     } else if (sent == 0 || errno != EAGAIN) {
-        shutdown(group->fd, SHUT_WR);
-        loop_stop(group->writable);
+        loop_destroy(&group->writable);
+        file_close(&group->input_fd);
     }
 }
 
@@ -81,7 +81,7 @@ static void write_input(void *context)
 static bool read_output(struct group *group)
 {
     char *space = buffer_reserve(&group->output, READ_SIZE);
-    const ssize_t got = recv(group->fd, space, READ_SIZE, MSG_DONTWAIT);
+    const ssize_t got = read(group->output_fd, space, READ_SIZE);
     if (got > 0) {
         buffer_commit(&group->output, (size_t)got);
         group->handlers->hear(group, &group->output);
@@ -102,7 +102,8 @@ static void close_streams(struct group *group)
         file_read_to_end(group->errors_fd, MOST_COMPLAINTS, &group->complaints);
     loop_destroy(&group->readable);
     loop_destroy(&group->writable);
-    file_close(&group->fd);
+    file_close(&group->input_fd);
+    file_close(&group->output_fd);
     file_close(&group->errors_fd);
     buffer_clear(&group->input);
     buffer_clear(&group->output);
@@ -129,29 +130,37 @@ static void on_helper_end(void *context, int wait_status)
     free(how);
 }
 
+/* One socket for both ways would not do: srun tests its output by reading a byte from it. */
 static int start_helper(struct group *group, struct spawn helper)
 {
-    int sockets[2] = {-1, -1};
+    int input[2] = {-1, -1};
+    int output[2] = {-1, -1};
     struct spawn_failure failure = {0};
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets) < 0)
-        return errno;
-    group->fd = sockets[0];
-    if (!group->handlers->hears_stderr)
-        group->errors_fd = memfd_create("minirun", MFD_CLOEXEC);
-    helper.descriptors[STDIN_FILENO] = helper.descriptors[STDOUT_FILENO] = sockets[1];
-    helper.descriptors[STDERR_FILENO] =
-        group->handlers->hears_stderr ? sockets[1] : group->errors_fd;
-    helper.descriptor_count = 3;
-    const pid_t pid = spawn_start(&helper, &failure);
-    close(sockets[1]);
-    group->pid = pid < 0 ? 0 : pid;
+    if (pipe2(input, O_CLOEXEC) < 0 || pipe2(output, O_CLOEXEC) < 0) {
+        failure.code = errno;
+    } else {
+        const bool on_stderr = group->handlers->speaks_on_stderr;
+        group->errors_fd = on_stderr ? -1 : memfd_create("minirun", MFD_CLOEXEC);
+        helper.descriptors[STDIN_FILENO] = input[0];
+        helper.descriptors[STDOUT_FILENO] = on_stderr ? SPAWN_DEV_NULL : output[1];
+        helper.descriptors[STDERR_FILENO] = on_stderr ? output[1] : group->errors_fd;
+        helper.descriptor_count = 3;
+        const pid_t pid = spawn_start(&helper, &failure);
+        group->pid = pid < 0 ? 0 : pid;
+        file_set_nonblocking(input[1]);
+        file_set_nonblocking(output[0]);
+    }
+    group->input_fd = input[1];
+    group->output_fd = output[0];
+    file_close(&input[0]);
+    file_close(&output[1]);
     return failure.code;
 }
 
 void group_spawn(struct group *group, const struct list *argv, const struct list *environment)
 {
     text_replace(&group->program, text_copy(text_base_name(argv->items[0])));
-    group->fd = group->errors_fd = -1;
+    group->input_fd = group->output_fd = group->errors_fd = -1;
     char *path = spawn_find_program(argv->items[0], environment, "/");
     const struct spawn helper = {.path = path,
                                  .argv = argv->items,
@@ -160,8 +169,8 @@ void group_spawn(struct group *group, const struct list *argv, const struct list
                                  .outlives_parent = group->handlers->stop_signal != SIGKILL};
     const int cause = path ? start_helper(group, helper) : ENOENT;
     if (cause == 0) {
-        group->readable = loop_on_readable(group->fd, on_readable, group);
-        group->writable = loop_on_writable(group->fd, write_input, group);
+        group->readable = loop_on_readable(group->output_fd, on_readable, group);
+        group->writable = loop_on_writable(group->input_fd, write_input, group);
         loop_on_child(group->pid, on_helper_end, group);
     } else {
         char *how = path ? text_format("cannot be run: %s: %s", path, strerror(cause))
@@ -174,7 +183,7 @@ void group_spawn(struct group *group, const struct list *argv, const struct list
 
 void group_feed(struct group *group)
 {
-    if (group->pid)
+    if (group->writable)
         loop_start(group->writable);
 }
 

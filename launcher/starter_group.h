@@ -19,8 +19,8 @@ struct group_handlers {
     void (*hear)(struct group *group, struct buffer *output);
     /* The helper has ended, and all its output has been heard. Takes over `how`. */
     void (*ended)(struct group *group, struct finding *how);
-    /* Its stderr is heard too, as part of its output. Otherwise it goes to `complaints`. */
-    bool hears_stderr;
+    /* Its output is its stderr. Otherwise it is its stdout, and stderr goes to `complaints`. */
+    bool speaks_on_stderr;
     /* Ends the helper. Unless this is SIGKILL, it may outlive the launcher, to clean up. */
     int stop_signal;
 };
@@ -38,7 +38,8 @@ struct group {
     bool has_loader_variables;
     char *program;
     pid_t pid; /* 0 unless the helper is running */
-    int fd;    /* its stdin and stdout */
+    int input_fd;
+    int output_fd;
     int errors_fd;
     struct buffer input;
     struct buffer output;

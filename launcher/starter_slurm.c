@@ -75,7 +75,8 @@ static struct finding *explain_fate(const struct task *task)
     struct finding *finding = NULL;
     if (exec_failure)
         finding = group_explain_missing_keeper(node);
-    else if (code && strtol(code, NULL, 10) == BULLETIN_WRONG_VERSION)
+    else if (code && strtol(code, NULL, 10) == BULLETIN_WRONG_VERSION &&
+             !text_equal(node->bulletin.version, PROTOCOL_VERSION))
         finding = group_explain_other_version(node);
     else
         finding = finding_create("slurm", code ? "daemon-failed" : "daemon-killed",
@@ -197,7 +198,7 @@ static void start(struct node *const *nodes, size_t count)
                                                    .feed = feed,
                                                    .hear = hear,
                                                    .ended = ended,
-                                                   .hears_stderr = true,
+                                                   .speaks_on_stderr = true,
                                                    .stop_signal = SIGINT};
     struct step *step = memory_new(1, sizeof *step);
     step->tasks = memory_new(count, sizeof *step->tasks);
