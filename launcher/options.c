@@ -130,6 +130,15 @@ static void move_text(char **to, char **from)
     *from = NULL;
 }
 
+/* Makes the section's host file the job's. Like any option, it overrides MINIRUN_HOSTS. */
+static void share_host_file(struct reading *reading)
+{
+    const bool hosts_are_typed = reading->earlier[options_find("hosts") - options_table].value;
+    if (reading->section.host_file && !hosts_are_typed && !reading->in_app_file)
+        text_replace(&reading->options.hosts, NULL);
+    move_text(&reading->options.host_file, &reading->section.host_file);
+}
+
 static int close_section(struct reading *reading)
 {
     struct options *options = &reading->options;
@@ -144,7 +153,7 @@ static int close_section(struct reading *reading)
     if (options->section_count == MOST_RANKS)
         return error_set(reading->error, "a job has at most %d ranks", MOST_RANKS);
     if (options->section_count == 0 && !(reading->in_app_file && options->host_file))
-        move_text(&options->host_file, &section->host_file);
+        share_host_file(reading);
     if (text_equal(section->host_file, options->host_file))
         text_replace(&section->host_file, NULL);
     for (size_t i = 0; i < reading->common_environment.count; i++)
@@ -187,8 +196,8 @@ static int read_app_file(struct reading *reading)
     struct section *common = &reading->section;
     if (common->count)
         return error_set(reading->error, "-n belongs on the lines of the app file");
+    share_host_file(reading);
     move_text(&reading->options.hosts, &common->hosts);
-    move_text(&reading->options.host_file, &common->host_file);
     move_text(&reading->common_directory, &common->directory);
     reading->common_environment = common->environment;
     common->environment = (struct list){0};
@@ -266,6 +275,21 @@ static int settle_forwarding(struct reading *reading)
     return 0;
 }
 
+/* A variable gives way to any option that answers the same question. */
+static void drop_fallbacks(struct reading *reading)
+{
+    struct policy *policy = &reading->options.policy;
+    const bool count_is_typed = policy->per_node && !reading->per_node_is_fallback;
+    if (reading->mapping_is_fallback &&
+        (policy->rank_file || (count_is_typed && policy->per_object))) {
+        policy->mapping = MAP_BY_SLOT;
+        policy->per_object = 0;
+        policy->width = policy->rank_file ? 0 : policy->width;
+    }
+    if (!count_is_typed && (policy->per_object || policy->rank_file))
+        policy->per_node = 0;
+}
+
 static int settle(struct reading *reading)
 {
     struct options *options = &reading->options;
@@ -274,8 +298,7 @@ static int settle(struct reading *reading)
         ranks += options->sections[i].count;
     if (ranks > MOST_RANKS)
         return error_set(reading->error, "a job has at most %d ranks", MOST_RANKS);
-    if (reading->per_node_is_fallback && (options->policy.per_object || options->policy.rank_file))
-        options->policy.per_node = 0;
+    drop_fallbacks(reading);
     if (reading->needs_check && options->mode != MODE_CHECK)
         return error_set(reading->error, "--check-object needs --check");
     if (reading->time_stamps)

@@ -13,7 +13,8 @@ struct reading {
     const struct list *environment;
     struct error *error;
     bool from_environment;     /* a variable is being read, not an argument */
-    bool per_node_is_fallback; /* it came from a variable */
+    bool per_node_is_fallback; /* these two came from variables */
+    bool mapping_is_fallback;
 
     /* These become part of the options at the end of a section or of everything. */
     enum forwarding_choice job_forwarding;

@@ -128,6 +128,9 @@ int take_per_node(struct reading *reading, const struct option *option, const ch
 int take_map_by(struct reading *reading, const struct option *option, const char *value)
 {
     (void)option;
+    if (reading->mapping_is_fallback)
+        reading->options.policy.width = 0;
+    reading->mapping_is_fallback = reading->from_environment;
     return policy_read_map_by(&reading->options.policy, value, reading->error);
 }
 
@@ -194,6 +197,17 @@ int take_variable(struct reading *reading, const struct option *option, const ch
     return check_variable(reading, value) < 0 ? -1 : take_item(reading, option, value);
 }
 
+/* Once, however many programs name it. */
+static void warn_not_set(struct finding **warnings, const char *name)
+{
+    while (*warnings && !text_equal((*warnings)->subject, name))
+        warnings = &(*warnings)->next;
+    if (!*warnings)
+        *warnings = finding_as_warning(
+            finding_create("usage", "variable-not-set", name,
+                           "%s is not set, so there is nothing to forward", name));
+}
+
 int take_section_variable(struct reading *reading, const struct option *option, const char *value)
 {
     (void)option;
@@ -204,14 +218,15 @@ int take_section_variable(struct reading *reading, const struct option *option, 
         environment_put(own, value);
         return 0;
     }
-    for (size_t i = 0; i < reading->environment->count; i++)
-        if (environment_matches(reading->environment->items[i], value))
+    bool found = false;
+    for (size_t i = 0; i < reading->environment->count; i++) {
+        if (environment_matches(reading->environment->items[i], value)) {
             environment_put(own, reading->environment->items[i]);
-    if (!text_ends(value, "*") && !environment_get(reading->environment, value))
-        finding_append(
-            &reading->options.warnings,
-            finding_as_warning(finding_create("plan", "variable-not-set", value,
-                                              "%s is not set, so it is not forwarded", value)));
+            found = true;
+        }
+    }
+    if (!found)
+        warn_not_set(&reading->options.warnings, value);
     return 0;
 }
 

@@ -25,3 +25,8 @@ tests_unit_host_range_test_SOURCES = tests/unit/host_range_test.c $(planning_sou
 tests_unit_options_test_SOURCES = tests/unit/options_test.c $(planning_sources)
 tests_unit_placement_test_SOURCES = tests/unit/placement_test.c $(planning_sources)
 tests_unit_plan_files_test_SOURCES = tests/unit/plan_files_test.c $(planning_sources)
+
+dist_man_MANS = docs/minirun.1
+
+completiondir = $(datadir)/bash-completion/completions
+dist_completion_DATA = launcher/completions/minirun

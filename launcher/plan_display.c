@@ -21,9 +21,11 @@ static void describe_allocation(struct buffer *out, const struct plan *plan)
     buffer_format(out, "\n");
     for (uint32_t i = 0; i < plan->host_count; i++) {
         const struct host *host = &plan->hosts[i];
+        if (slots[i] == 0 && host->ranks == 0 && plan->pool.counted)
+            continue;
         buffer_format(out, "  %s", host->name);
-        if (slots[i] || !host->ranks)
-            buffer_format(out, plan->pool.counted ? " slots=%ju" : "", (uintmax_t)slots[i]);
+        if (slots[i] > 0)
+            buffer_format(out, " slots=%ju", (uintmax_t)slots[i]);
         if (host->limit)
             buffer_format(out, " max_slots=%u", host->limit);
         if (host->login)

@@ -127,7 +127,7 @@ static void reads_variables_for_ranks(void **state)
         {"-env A 1 a : --env A=2 -genv B -3 b",
          "[0 argv=a env=A=1][0 argv=b env=A=2] exports=B=-3"},
         {"A1=1 A2=2 B=3 a : -x 'A*' -x B -x C=4 b", "[0 argv=a][0 argv=b env=A1=1|A2=2|B=3|C=4]"},
-        {"a : -x UNSET b", "[0 argv=a][0 argv=b] +variable-not-set"},
+        {"a : -x UNSET b : -x UNSET c", "[0 argv=a][0 argv=b][0 argv=c] +variable-not-set"},
         {"-genvnone a", "[0 argv=a] only-named=1"},
         {"-genvlist A,B a", "[0 argv=a] exports=A|B only-named=1"},
         {"A=1 -envlist A a : -envnone b", "[0 argv=a env=A=1][0 argv=b] only-named=1"},

@@ -68,6 +68,11 @@ static void combines_lists_and_files(void **state)
         {"-f capped -n 5 --oversubscribe app", "n1 n2 n1 n2 n2"},
         {"-f capped -n 6 --oversubscribe app", "error: only 5 of 6 ranks fit"},
         {"-f capped -ppn 3 -n 5 app", "n1 n1 n2 n2 n2"},
+        /* Variables give way to options. */
+        {"MINIRUN_HOSTS=n1 -f bare app", "n3 n4"},
+        {"MINIRUN_HOSTFILE=bare -hosts n1 -f two app", "n1 n1"},
+        {"MINIRUN_MAP_BY=slot:PE=2 --map-by node -f bare app", "n3 n4"},
+        {"MINIRUN_MAP_BY=ppr:3:node -ppn 1 -f two app", "n1 n2"},
         /* Several programs */
         {"-f two -n 1 a : -n 2 b", "n1 n1 n2"},
         {"-f two -n 1 a : -f two -n 2 b", "n1 n1 n2"},
