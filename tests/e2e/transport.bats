@@ -1,5 +1,6 @@
 # The transport contract over TCP and ssh, and RDMA's part on hosts that have no device.
 # cluster: -n 2
+# shellcheck disable=SC2154 # launch sets stderr
 
 load helpers
 load contract

@@ -65,13 +65,6 @@ rxe_mixes_nodes_with_and_without_a_device_in_silence() {
     blames node3 no-rdma
 }
 
-rxe_reports_a_device_that_goes_away_in_mid_job() {
-    hold
-    remove_device "$FAR"
-    ends_with 125
-    blames "$FAR" link-lost
-}
-
 rxe_falls_back_from_a_missing_library_with_one_notice_for_all_nodes() {
     remove node2 "$LIBRARIES/librdmacm.so.1"
     remove node3 "$LIBRARIES/librdmacm.so.1"
@@ -191,4 +184,16 @@ rxe_leaves_the_users_own_choice_of_transports_alone() {
     says "verbs is broken" "FI_PROVIDER is set"
     launch 0 --mca btl self,openib -np 1 "${SHOW_STEERING[@]}"
     equal "$output" unsteered
+}
+
+# The cable comes back only once the daemon has ended by itself. rxe makes no new connection after
+# that, so this test must stay the last.
+both_ends_the_job_on_both_sides_of_a_pulled_cable() {
+    hold --node-timeout "$SILENCE"
+    on "$FAR" setsid -f sh -c 'exec >/dev/null 2>&1; sleep 1; ip link set eth0 down
+                               while pgrep -x minirund; do sleep 1; done; ip link set eth0 up'
+    ends_with 125
+    blames "$FAR" node-silent
+    says "the rdma link has been silent"
+    eventually on "$FAR" true
 }

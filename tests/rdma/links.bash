@@ -1,9 +1,6 @@
 # Links over verbs that work. See the suite for how these run.
 # shellcheck shell=bash disable=SC2016,SC2154 # the ranks' shells expand; the suite sets the rest
 
-# Keeps the ranks' own messages off the device.
-MPI_OVER_TCP=('UCX_TLS=tcp,self' 'OMPI_MCA_btl=tcp,self')
-
 # packets NODE sent|rcvd: by the device's own count.
 packets() {
     on "$1" cat "/sys/class/infiniband/rxe0/ports/1/hw_counters/$2_pkts"
