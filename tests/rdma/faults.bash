@@ -186,14 +186,15 @@ rxe_leaves_the_users_own_choice_of_transports_alone() {
     equal "$output" unsteered
 }
 
-# The cable comes back only once the daemon has ended by itself. rxe makes no new connection after
-# that, so this test must stay the last.
+# The cable comes back only once the launcher and the daemon have each given up by themselves. rxe
+# makes no new connection after that, so this test must stay the last.
 both_ends_the_job_on_both_sides_of_a_pulled_cable() {
     hold --node-timeout "$SILENCE"
     on "$FAR" setsid -f sh -c 'exec >/dev/null 2>&1; sleep 1; ip link set eth0 down
-                               while pgrep -x minirund; do sleep 1; done; ip link set eth0 up'
+        until [ -e /run/ctl/launcher-gave-up ] && ! pgrep -x minirund; do sleep 1; done
+        ip link set eth0 up'
     ends_with 125
+    touch /run/ctl/launcher-gave-up
     blames "$FAR" node-silent
     says "the rdma link has been silent"
-    eventually on "$FAR" true
 }
