@@ -63,5 +63,13 @@ if CMOCKA
 check_PROGRAMS = $(unit_tests)
 endif
 
+# To run only some: make check SUITE=e2e/launch.bats
 check-local: all $(check_PROGRAMS)
-	MINIRUN_BUILD=$(abs_builddir) $(abs_srcdir)/tests/run
+	MINIRUN_BUILD=$(abs_builddir) $(abs_srcdir)/tests/run $(SUITE:%=$(abs_srcdir)/tests/%)
+
+.PHONY: bench
+bench: all
+	MINIRUN_BUILD=$(abs_builddir) $(abs_srcdir)/tests/bench/run
+
+EXTRA_DIST = README.md CONTRIBUTING.md LICENSE quickstart .clang-format .clang-tidy docs examples \
+	tests/bench tests/e2e tests/fuzz tests/lab tests/programs tests/rdma tests/packaging tests/run

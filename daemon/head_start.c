@@ -16,7 +16,7 @@ enum {
     MANY_PMIX_CLIENTS = 8,
     /* From here on, discovering the topology once beats every rank doing it. */
     MANY_DISCOVERERS = 2,
-    EXPORT_TIME_LIMIT = 20,
+
 };
 
 static struct {
@@ -44,7 +44,6 @@ static bool examine_program(const struct local_world *local, const struct app *a
     return links_mpi;
 }
 
-/* Nobody waits for the file: a rank that comes too early finds none, and looks for itself. */
 static void share_topology(const struct local_world *local)
 {
     const struct orders *orders = &local->daemon->orders;
@@ -53,7 +52,8 @@ static void share_topology(const struct local_world *local)
         environment_get(&orders->environment, "HWLOC_SYNTHETIC"))
         return;
     head_start.topology_file = text_join_path(orders->private_directory, "topology.xml");
-    topology_start_export(head_start.topology_file, EXPORT_TIME_LIMIT);
+    if (topology_export(head_start.topology_file) < 0)
+        text_replace(&head_start.topology_file, NULL);
 }
 
 static struct finding *start_pmix(const struct local_world *local, bool many_clients)

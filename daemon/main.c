@@ -42,8 +42,6 @@ int main(int argc, char **argv)
 {
     if (argc == 2 && text_equal(argv[1], TOPOLOGY_SHAPE_OPTION))
         return topology_print_shape();
-    if (argc == 3 && text_equal(argv[1], TOPOLOGY_EXPORT_OPTION))
-        return topology_export(argv[2]);
 
     static struct daemon daemon;
     if (read_orders(&daemon.orders) < 0 || sodium_init() < 0)

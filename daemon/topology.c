@@ -4,28 +4,30 @@
 #include "common/file.h"
 #include "common/memory.h"
 #include "common/spawn.h"
-#include "common/text.h"
 
 #include <hwloc/glibc-sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
+/* The plug-ins only find accelerators, and loading them costs more than all the rest. */
+static int init_without_plugins(hwloc_topology_t *topology)
+{
+    const bool user_has_chosen = getenv("HWLOC_PLUGINS_PATH");
+    setenv("HWLOC_PLUGINS_PATH", "", false);
+    const int result = hwloc_topology_init(topology);
+    if (!user_has_chosen)
+        unsetenv("HWLOC_PLUGINS_PATH");
+    return result;
+}
+
 hwloc_topology_t topology_get(void)
 {
     static hwloc_topology_t topology;
-    if (topology)
-        return topology;
-    /* The plug-ins only find devices, and loading them costs more than all the rest. */
-    const char *plugins = getenv("HWLOC_PLUGINS_PATH");
-    if (!plugins)
-        setenv("HWLOC_PLUGINS_PATH", "", true);
-    if (hwloc_topology_init(&topology) < 0 || hwloc_topology_load(topology) < 0) {
+    if (!topology && (init_without_plugins(&topology) < 0 || hwloc_topology_load(topology) < 0)) {
         perror("hwloc cannot read this node's topology");
         _exit(STATUS_OWN_FAILURE);
     }
-    if (!plugins)
-        unsetenv("HWLOC_PLUGINS_PATH");
     return topology;
 }
 
@@ -108,20 +110,6 @@ int topology_print_shape(void)
     return result == 0 ? 0 : STATUS_OWN_FAILURE;
 }
 
-void topology_start_export(const char *path, unsigned time_limit)
-{
-    char *self = file_beside_self("minirund");
-    const struct spawn exporter = {.path = self,
-                                   .argv =
-                                       (char *[]){self, TOPOLOGY_EXPORT_OPTION, (char *)path, NULL},
-                                   .environment = environ,
-                                   .descriptors = {SPAWN_DEV_NULL, SPAWN_DEV_NULL, SPAWN_DEV_NULL},
-                                   .descriptor_count = 3,
-                                   .time_limit = time_limit};
-    spawn_start(&exporter, &(struct spawn_failure){0});
-    free(self);
-}
-
 /* A rank's own hwloc may have plug-ins for accelerators that ours lacks. */
 static bool has_accelerator(hwloc_topology_t topology)
 {
@@ -141,15 +129,12 @@ static bool has_accelerator(hwloc_topology_t topology)
 int topology_export(const char *path)
 {
     hwloc_topology_t topology = NULL;
-    if (hwloc_topology_init(&topology) < 0)
-        return STATUS_OWN_FAILURE;
+    if (init_without_plugins(&topology) < 0)
+        return -1;
     hwloc_topology_set_flags(topology, HWLOC_TOPOLOGY_FLAG_INCLUDE_DISALLOWED);
     hwloc_topology_set_all_types_filter(topology, HWLOC_TYPE_FILTER_KEEP_ALL);
-    char *unfinished = text_format("%s.part", path);
     const bool shared = hwloc_topology_load(topology) == 0 && !has_accelerator(topology) &&
-                        hwloc_topology_export_xml(topology, unfinished, 0) == 0 &&
-                        rename(unfinished, path) == 0;
-    free(unfinished);
+                        hwloc_topology_export_xml(topology, path, 0) == 0;
     hwloc_topology_destroy(topology);
-    return shared ? 0 : STATUS_OWN_FAILURE;
+    return shared ? 0 : -1;
 }

@@ -7,8 +7,6 @@
 #include <hwloc.h>
 #include <sched.h>
 
-#define TOPOLOGY_EXPORT_OPTION "--export-topology"
-
 /* CPUs and memory only, loaded on first use. Devices would take ten times as long. */
 hwloc_topology_t topology_get(void);
 /* The CPUs that this process is allowed to use. */
@@ -19,11 +17,10 @@ uint32_t topology_usable_cpus(void);
  * was told to make up. */
 cpu_set_t *topology_cpu_set(const char *cpus);
 
-/* Has another process write the whole topology, devices included, to an XML file. */
-void topology_start_export(const char *path, unsigned time_limit);
-
-/* `minirund --shape` and `minirund --export-topology PATH`. They return an exit status. */
-int topology_print_shape(void);
+/* Writes the whole topology, devices included, to an XML file. Fails on a node with accelerators.
+ */
 int topology_export(const char *path);
+/* `minirund --shape`. Returns an exit status. */
+int topology_print_shape(void);
 
 #endif

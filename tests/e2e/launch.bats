@@ -113,7 +113,7 @@ login_shell() {
 
 @test "if one login fails, no rank starts anywhere" {
     launch 125 -H head,n1,nowhere,n2 touch ran
-    blames nowhere unknown-host
+    blames nowhere ssh-unknown-host
     [[ ! -e ran ]]
 }
 

@@ -108,7 +108,7 @@ wires_up() {
     needs lstopo-no-graphics
     printf '#include <mpi.h>\n#include <stdlib.h>\nint main(int c, char **v) { MPI_Init(0, 0); MPI_Finalize(); return system(v[1]); }' >app.c
     mpicc.mpich -o app app.c
-    launch 0 -np 2 ./app 'until test -e "$HWLOC_XMLFILE"; do sleep 0.05; done; lstopo-no-graphics >"seen.$PMI_RANK"'
+    launch 0 -np 2 ./app 'test -e "$HWLOC_XMLFILE" && lstopo-no-graphics >"seen.$PMI_RANK"'
     equal "$(<seen.0)" "$(lstopo-no-graphics)"
     launch 0 -np 2 --no-shared-topology ./app 'echo "${HWLOC_XMLFILE-none}"'
     equal "$(uniq <<<"$output")" none

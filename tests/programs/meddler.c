@@ -1,5 +1,6 @@
 /* meddler ADDRESS PORT watch|alter|replay: relays one connection from PORT here to PORT there, and
- * keeps what the caller sends in the file "upstream". It alters or repeats the first large piece. */
+ * keeps what the caller sends in the file "upstream". It alters or repeats the first large piece.
+ */
 #include <arpa/inet.h>
 #include <fcntl.h>
 #include <poll.h>

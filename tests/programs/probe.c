@@ -35,6 +35,20 @@ static void misbehave(const char *mishap)
         _exit(7);
 }
 
+/* Over TCP, MPICH 4.0 hangs in MPI_Finalize, under any launcher, if a rank gets there while another
+ * is still in its last call. So the ranks meet first, where the library cannot see them. */
+static void avoid_finalize_hang(void)
+{
+#if defined MPICH_NUMVERSION && MPICH_NUMVERSION < 40100000
+    const char *descriptor = getenv("PMI_FD");
+    const int launcher = descriptor ? (int)strtol(descriptor, NULL, 10) : -1;
+    char reply[64];
+    if (launcher >= 0 &&
+        (dprintf(launcher, "cmd=barrier_in\n") < 0 || read(launcher, reply, sizeof reply) <= 0))
+        exit(1);
+#endif
+}
+
 int main(int argc, char **argv)
 {
     const char *mode = argc > 1 ? argv[1] : "";
@@ -58,6 +72,7 @@ int main(int argc, char **argv)
     } else if (rank == 0) {
         printf("size=%d sum=%d\n", size, sum);
     }
+    avoid_finalize_hang();
     MPI_Finalize();
     return rank == culprit && strcmp(mode, "fail-after-finalize") == 0 ? 5 : 0;
 }
