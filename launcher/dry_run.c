@@ -6,6 +6,7 @@
 #include "common/file.h"
 #include "common/memory.h"
 #include "common/text.h"
+#include "launcher/escape.h"
 #include "launcher/plan_display.h"
 #include "launcher/starter.h"
 
@@ -145,8 +146,10 @@ int dry_run_print(struct job *job, struct error *error)
         describe_names(&out, "forwarded", &job->forwarding.variables);
         describe_names(&out, "for daemons alone", &job->forwarding.daemon_variables);
         describe_names(&out, "withheld", &job->forwarding.withheld);
-        if (file_write_all(STDOUT_FILENO, out.bytes, out.length) < 0)
+        char *text = escape_for_terminal(buffer_text(&out));
+        if (file_write_all(STDOUT_FILENO, text, strlen(text)) < 0)
             result = error_set(error, "cannot print the plan: %s", strerror(errno));
+        free(text);
     }
     world_clear(&placement.world);
     list_clear(&placement.bindings);

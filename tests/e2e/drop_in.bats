@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # Command lines and files written for other launchers, and where their ranks really run.
 # cluster: -n 4
-# shellcheck disable=SC2016,SC2154 # the ranks expand their own variables; bats sets output and stderr
+# shellcheck disable=SC2016,SC2153,SC2154 # the ranks expand their own variables; bats sets output and stderr
 
 load helpers
 

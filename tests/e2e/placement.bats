@@ -1,7 +1,10 @@
 #!/usr/bin/env bats
 # Binding on made-up and real hardware, --dry-run, several programs in a job, and several jobs.
 # cluster: -n 2
-# shellcheck disable=SC2016,SC2154 # the ranks expand their own variables; bats sets output and stderr
+# shellcheck disable=SC2016,SC2030,SC2031,SC2154 # the ranks expand their own variables; bats sets output and stderr
+#
+# MPICH 4.0 at times never leaves MPI_Finalize after messages between nodes, under any launcher,
+# so the tests that send such messages use MPICH 5.
 
 load helpers
 
@@ -87,9 +90,9 @@ allowed_cpus() {
 }
 
 @test "MPI libraries run bound, and know which ranks share a node" {
-    needs_mpi openmpi mpich
+    needs_mpi openmpi mpich5
     local library
-    for library in openmpi mpich; do
+    for library in openmpi mpich5; do
         launch 0 -H n1:2,n2:1 --map-by node --bind-to core --oversubscribe \
             "$(mpi_program "$library" probe)" node
         equal "$(sort <<<"$output" | xargs)" '0:2 1:1 2:2'
@@ -134,9 +137,9 @@ knows_its_programs() {
 }
 
 @test "a launch inside a rank is a job of its own" {
-    needs_mpi openmpi mpich
+    needs_mpi openmpi mpich5
     local library
-    for library in openmpi mpich; do
+    for library in openmpi mpich5; do
         launch 0 -H n1,n2 minirun -n 3 -H n1,n2 "$(mpi_program "$library" probe)"
         equal "$output" $'size=3 sum=3\nsize=3 sum=3'
         report .exit_status 0
@@ -146,12 +149,12 @@ knows_its_programs() {
 }
 
 @test "many launches at once do not disturb each other" {
-    needs_mpi openmpi mpich
-    local programs=("$(mpi_program openmpi probe)" "$(mpi_program mpich probe)") jobs=() job
-    launch_in_background -H n1,n2 "${programs[0]}" hold
+    needs_mpi openmpi mpich5
+    local probes=("$(mpi_program openmpi probe)" "$(mpi_program mpich5 probe)") jobs=() job
+    launch_in_background -H n1,n2 "${probes[0]}" hold
     eventually has_lines 2 out
     for job in 0 1 2 3; do
-        minirun -H n1,n2 -n $((2 + job / 2)) "${programs[job % 2]}" >"result.$job" 2>&1 3>&- &
+        minirun -H n1,n2 -n $((2 + job / 2)) "${probes[job % 2]}" >"result.$job" 2>&1 3>&- &
         jobs+=($!)
     done
     launch 1 -H n1,n2 false
