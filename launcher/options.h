@@ -24,6 +24,7 @@ struct section {
 };
 
 /* A string is NULL unless it was given. Times are in seconds. */
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): there is only one, ordered by topic */
 struct options {
     enum mode mode;
     struct section *sections; /* at least one */
