@@ -25,7 +25,7 @@ static const struct {
     [NODE_QUEUED] = {"waiting for its turn to start"},
     [NODE_STARTING] = {"starting its keeper", "no word from minirun's keeper"},
     [NODE_KEPT] = {"starting its daemon", "the keeper runs, but the daemon has not called back"},
-    [NODE_LINKED] = {"reading its topology", "the daemon is linked, but has not reported ready"},
+    [NODE_LINKED] = {"reporting in", "the daemon is linked, but has not reported ready"},
     [NODE_READY] = {"ready"},
     [NODE_DONE] = {"done"},
     [NODE_FAILED] = {"failed"},
@@ -106,14 +106,16 @@ void node_fail(struct node *node, struct finding *findings)
     loop_start_after(node->deadline, EXPLANATION_GRACE);
 }
 
-/* The keeper's word replaces our own guess. */
+/* The keeper's word replaces our own guess, unless all it knows is that the link is gone. */
 static void accept_explanation(struct node *node)
 {
     struct finding *findings = node->bulletin.findings;
     node->bulletin.findings = NULL;
     if (!findings)
         return;
-    if (node->failure && !node->failure_is_explained)
+    if (node->failure && text_equal(findings->kind, "link-lost"))
+        finding_detail(node->failure->findings, "its view", "%s", findings->message);
+    else if (node->failure && !node->failure_is_explained)
         report_revise(node->failure, finding_copy(findings));
     node->failure_is_explained = true;
     node_fail(node, findings);
@@ -208,6 +210,17 @@ static void on_silent(void *context, double seconds)
     }
 }
 
+static const char *why_this_transport(const struct node *node)
+{
+    if (node->job->options.transport != LINK_AUTO)
+        return "as --transport says";
+    if (node->starter == &starter_local)
+        return "as it is on the launch host";
+    if (node->transport == TRANSPORT_TCP && !(node->job->orders.transports & 1U << TRANSPORT_RDMA))
+        return "as the launch host has no RDMA to offer";
+    return "the best that works there";
+}
+
 void node_admit(struct node *node, enum transport transport, int fd, const struct link_keys *keys)
 {
     static const struct link_handlers handlers = {inbox_receive, on_silent, on_lost};
@@ -215,7 +228,8 @@ void node_admit(struct node *node, enum transport transport, int fd, const struc
     /* ssh has its own encryption, and a socket pair needs none. */
     node->link = link_create(fd, fd, transport == TRANSPORT_STDIO ? NULL : keys, &handlers, node);
     link_keep_alive(node->link, node->job->options.node_timeout);
-    trace(node, "its daemon has shown its ticket; the link is %s", node_transport_name(node));
+    trace(node, "its daemon has shown its ticket; the link is %s, %s", node_transport_name(node),
+          why_this_transport(node));
     node_set_state(node, NODE_LINKED);
 }
 

@@ -17,8 +17,7 @@ static void end_job(struct job *job, int number)
         console_discard();
     }
     const char *name = spawn_signal_name(number);
-    struct finding *reason =
-        finding_create("run", "interrupted", name, "minirun was interrupted by %s", name);
+    struct finding *reason = finding_create("run", "interrupted", name, "interrupted by %s", name);
     reason->status = STATUS_SIGNAL_BASE + number;
     job_interrupt(job, number, reason);
 }

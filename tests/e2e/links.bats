@@ -13,7 +13,7 @@ add_address() {
 }
 
 @test "a firewall that admits only ssh makes the link fall back, and that is said once" {
-    firewall head "tcp flags syn drop"
+    firewall head "tcp flags == syn drop"
     launch 0 -H n1,n2,n3 hostname
     equal "$(sort <<<"$output" | xargs)" "n1 n2 n3"
     equal "$(grep -c '^minirun:' <<<"$stderr")" 1
@@ -22,7 +22,7 @@ add_address() {
 }
 
 @test "a transport that is named does not fall back" {
-    firewall head "ip saddr 10.74.1.2 tcp flags syn reject with tcp reset"
+    firewall head "ip saddr 10.74.1.2 tcp flags == syn reject with tcp reset"
     launch 125 --transport tcp -H n1,n2 touch ran
     blames n2 cannot-call-back
     says "Connection refused"
@@ -32,7 +32,7 @@ add_address() {
 @test "IPv6 is used where IPv4 does not get through" {
     add_address head fd74::1/64
     add_address n1 fd74::11/64
-    firewall head "meta nfproto ipv4 tcp flags syn drop"
+    firewall head "meta nfproto ipv4 tcp flags == syn drop"
     launch 0 --transport tcp -H n1 sh -c "$PEER"
     [[ $output == "[fd74::1]:"* ]]
 }
