@@ -185,6 +185,7 @@ void ranks_start(struct local_world *local)
         if (!failure)
             start_rank(rank, &environment);
         list_clear(&environment);
+        link_beat_if_due(local->daemon->link);
     }
     if (!failure)
         failure = head_start_after_ranks(local);

@@ -106,7 +106,7 @@ int reception_open(struct job *job, struct error *error)
     static const struct door_handlers handlers = {find_token, admit, admit_keeper};
     const struct options *options = &job->options;
     handshake_create_keys(&job->keys);
-    job->door = door_create(&job->keys, &handlers, job);
+    job->door = door_create(&job->keys, job->node_count, &handlers, job);
     write_orders(job);
     if (job->orders.transports == ONLY_STDIO)
         return 0;

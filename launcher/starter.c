@@ -1,6 +1,7 @@
 /* Chooses a starter for each node, and gives nodes their turn. */
 #include "launcher/starter.h"
 
+#include "common/clock.h"
 #include "common/environment.h"
 #include "common/file.h"
 #include "common/memory.h"
@@ -8,6 +9,9 @@
 #include "launcher/trace.h"
 
 #include <stdlib.h>
+
+/* On a busy host each start takes long, and the nodes that have started wait for our answers. */
+#define LONGEST_TURN 0.05
 
 const struct starter *starter_choose(const struct job *job, const struct host *host)
 {
@@ -52,6 +56,8 @@ static bool start_some(struct job *job)
             trace(node, "%s", how);
             free(how);
         }
+        if (starter->window)
+            break; /* it runs a process for each node, so nothing is gained by company */
     }
     if (count > 0)
         starter->start(turn, count);
@@ -59,10 +65,21 @@ static bool start_some(struct job *job)
     return count > 0;
 }
 
+static void on_rested(void *job)
+{
+    job_advance(job);
+}
+
 void starter_start_queued(struct job *job)
 {
-    while (job->nodes_in[NODE_QUEUED] > 0 && !job->stop_signal && start_some(job))
-        continue;
+    static struct watch *rest;
+    if (!rest)
+        rest = loop_timer(on_rested, job);
+    const double until = clock_now() + LONGEST_TURN;
+    while (job->nodes_in[NODE_QUEUED] > 0 && !job->stop_signal && !loop_is_started(rest) &&
+           start_some(job))
+        if (clock_now() > until)
+            loop_start_after(rest, 0);
 }
 
 void starter_hand_over(struct node *node, const struct starter *other)

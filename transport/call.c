@@ -13,6 +13,8 @@
 #include <unistd.h>
 
 #define HEAD_START 0.1
+/* Of the start timeout. The rest is left for the next transport. */
+#define PATIENCE_ONCE_CONNECTED 0.5
 
 struct attempt {
     struct call *call;
@@ -103,6 +105,16 @@ static void on_readable(void *context)
     }
 }
 
+/* Somebody listens, so the way is open: silence now most likely means a busy launcher. */
+static void wait_longer(struct call *call)
+{
+    const double patience = call->orders->start_timeout_ms / 1000.0 * PATIENCE_ONCE_CONNECTED;
+    if (patience <= call->timeout)
+        return;
+    call->timeout = patience;
+    loop_start_after(call->deadline, patience);
+}
+
 /* If connecting failed, the write says why. */
 static void on_connected(void *context)
 {
@@ -114,6 +126,8 @@ static void on_connected(void *context)
     }
     loop_destroy(&attempt->watch);
     attempt->watch = loop_on_readable(attempt->in, on_readable, attempt);
+    if (attempt->address)
+        wait_longer(attempt->call);
 }
 
 static void begin_next(void *context)

@@ -15,7 +15,8 @@
 #define VISIT_TIMEOUT 30.0
 #define PAUSE_WITHOUT_DESCRIPTORS 0.1
 
-enum { MOST_VISITORS = 256 };
+/* Few enough are let in at a time that each is heard before later ones can crowd it out. */
+enum { MOST_STRANGERS = 256, ACCEPTS_PER_TURN = 64 };
 
 struct visitor {
     TAILQ_ENTRY(visitor) others;
@@ -45,14 +46,18 @@ struct door {
     void *context;
     TAILQ_HEAD(, visitor) visitors;
     size_t network_visitors;
+    size_t capacity;
     struct entrance entrances[TRANSPORT_COUNT];
 };
 
-struct door *door_create(const struct key_pair *keys, const struct door_handlers *handlers,
-                         void *context)
+struct door *door_create(const struct key_pair *keys, uint32_t node_count,
+                         const struct door_handlers *handlers, void *context)
 {
     struct door *door = memory_new(1, sizeof *door);
-    *door = (struct door){.keys = keys, .handlers = handlers, .context = context};
+    *door = (struct door){.keys = keys,
+                          .handlers = handlers,
+                          .context = context,
+                          .capacity = node_count + MOST_STRANGERS};
     TAILQ_INIT(&door->visitors);
     return door;
 }
@@ -149,7 +154,7 @@ void door_receive(struct door *door, int fd, enum transport transport)
     visitor->readable = loop_on_readable(fd, on_visitor_readable, visitor);
     /* A node's stdio stays here, unused, for as long as a better transport serves it. */
     if (transport != TRANSPORT_STDIO) {
-        if (door->network_visitors >= MOST_VISITORS)
+        if (door->network_visitors >= door->capacity)
             make_room(door);
         door->network_visitors++;
         visitor->deadline = loop_timer(turn_away, visitor);
@@ -158,9 +163,8 @@ void door_receive(struct door *door, int fd, enum transport transport)
     TAILQ_INSERT_TAIL(&door->visitors, visitor, others);
 }
 
-static void on_knock(void *context)
+static bool accept_one(struct entrance *entrance)
 {
-    struct entrance *entrance = context;
     const int fd = accept4(entrance->fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
     if (fd >= 0) {
         door_receive(entrance->door, fd, entrance->transport);
@@ -170,6 +174,13 @@ static void on_knock(void *context)
         loop_stop(entrance->readable);
         loop_start_after(entrance->pause, PAUSE_WITHOUT_DESCRIPTORS);
     }
+    return fd >= 0;
+}
+
+static void on_knock(void *entrance)
+{
+    for (int i = 0; i < ACCEPTS_PER_TURN && accept_one(entrance); i++)
+        continue;
 }
 
 static void end_pause(void *context)

@@ -18,8 +18,8 @@ struct door_handlers {
     bool (*admit_keeper)(void *context, uint32_t node, const uint8_t *report_token, int fd);
 };
 
-struct door *door_create(const struct key_pair *keys, const struct door_handlers *handlers,
-                         void *context);
+struct door *door_create(const struct key_pair *keys, uint32_t node_count,
+                         const struct door_handlers *handlers, void *context);
 /* Both take over the descriptor: a listening socket, or one connection. */
 void door_listen(struct door *door, int fd, enum transport transport);
 void door_receive(struct door *door, int fd, enum transport transport);

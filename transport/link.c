@@ -50,6 +50,7 @@ struct link {
 
     struct watch *heartbeat;
     double interval;
+    double beat_at;
     unsigned quiet_intervals;
 };
 
@@ -146,9 +147,8 @@ static void deliver_messages(struct link *link)
     buffer_drop(&link->received, link->received.length - rest.left);
 }
 
-static void on_readable(void *context)
+static void receive(struct link *link)
 {
-    struct link *link = context;
     struct buffer *wire = link->records ? &link->unopened : &link->received;
     const ssize_t got = read(link->in, buffer_reserve(wire, READ_SIZE), READ_SIZE);
     if (got < 0 && (errno == EAGAIN || errno == EINTR))
@@ -163,6 +163,16 @@ static void on_readable(void *context)
         lose(link, "a frame was altered or replayed on the way");
     else
         deliver_messages(link);
+}
+
+static void on_readable(void *context)
+{
+    struct link *link = context;
+    receive(link);
+    if (link->in < 0) {
+        buffer_clear(&link->received);
+        buffer_clear(&link->unopened);
+    }
 }
 
 struct link *link_create(int in, int out, const struct link_keys *keys,
@@ -183,12 +193,26 @@ struct link *link_create(int in, int out, const struct link_keys *keys,
     return link;
 }
 
+static void beat(struct link *link)
+{
+    link->beat_at = clock_now();
+    link_send(link, MESSAGE_HEARTBEAT, NULL);
+}
+
+void link_beat_if_due(struct link *link)
+{
+    if (!link->heartbeat || clock_now() < link->beat_at + link->interval)
+        return;
+    beat(link);
+    write_backlog(link);
+}
+
 /* Silence is counted in beats, not read off a clock: time that we ourselves spent stopped or
  * starved of CPU says nothing about the peer. */
 static void on_heartbeat(void *context)
 {
     struct link *link = context;
-    link_send(link, MESSAGE_HEARTBEAT, NULL);
+    beat(link);
     loop_start_after(link->heartbeat, link->interval);
     const unsigned quiet = link->quiet_intervals++;
     if (quiet > 0)
@@ -202,6 +226,7 @@ void link_keep_alive(struct link *link, double seconds)
     link->interval =
         seconds > 0 && seconds / 4 < HEARTBEAT_INTERVAL ? seconds / 4 : HEARTBEAT_INTERVAL;
     link->quiet_intervals = 0;
+    link->beat_at = clock_now();
     if (!link->heartbeat)
         link->heartbeat = loop_timer(on_heartbeat, link);
     loop_start_after(link->heartbeat, link->interval);
