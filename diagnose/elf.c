@@ -106,7 +106,7 @@ static void read_sections(struct elf *elf)
 {
     ElfW(Ehdr) header;
     read_at(elf->bytes, 0, &header, sizeof header);
-    for (size_t i = 0; i < header.e_shnum; i++) {
+    for (size_t i = 0; i < header.e_shnum && i * sizeof(ElfW(Shdr)) < elf->bytes.left; i++) {
         ElfW(Shdr) section;
         const struct unpack contents = read_section(elf, i, &section);
         if (section.sh_type == SHT_DYNSYM) {

@@ -75,8 +75,7 @@ static void read_debug_line(struct trace *trace, const char *text, const char **
         text_replace(&newest->path, text_copy(*tried ? *tried : newest->name));
 }
 
-/* Reads what the loader wrote on stderr, followed by its listing. */
-static struct trace parse(const char *text)
+struct trace trace_parse(const char *text)
 {
     struct trace trace = {0};
     struct list lines = {0};
@@ -157,7 +156,7 @@ static struct trace ask_loader(const struct inquiry *inquiry, const char *name, 
                                    .environment = environment->items},
                     &(struct buffer){0});
     buffer_format(&loader.errors, "\n%s", buffer_text(&loader.output));
-    struct trace trace = parse(buffer_text(&loader.errors));
+    struct trace trace = trace_parse(buffer_text(&loader.errors));
     if (trace.count)
         text_replace(&trace.objects[0].name, text_copy(name));
     for (size_t i = 0; i < trace.count; i++) {

@@ -34,6 +34,8 @@ const struct traced *trace_find(const struct trace *trace, const char *name);
 const char *trace_label(const struct trace *trace, const struct traced *object);
 void trace_clear(struct trace *trace);
 
+/* Reads what the loader wrote on stderr, followed by its listing. */
+struct trace trace_parse(const char *text);
 /* What follows the "  PID:\t" of an LD_DEBUG line; NULL for any other line. */
 const char *trace_debug_text(const char *line);
 /* The file name at the start of "NAME [0]; ...". Allocated. */

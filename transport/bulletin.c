@@ -36,6 +36,7 @@ static void read_line(struct bulletin_reader *reader, const char *line)
 {
     if (text_starts(line, GREETING)) {
         text_replace(&reader->version, text_copy(line + strlen(GREETING)));
+        buffer_clear(&reader->record); /* what came before is not this keeper's */
     } else if (text_starts(line, PIECE)) {
         if (reader->record.length < LARGEST_RECORD)
             text_decode(&reader->record, line + strlen(PIECE));

@@ -1,0 +1,14 @@
+/* What the libFuzzer targets share. Each gives any bytes to a parser. The sanitizers judge its use
+ * of memory, and `assert` what it promises its callers. */
+#ifndef TESTS_FUZZ_FUZZ_H
+#define TESTS_FUZZ_FUZZ_H
+
+#undef NDEBUG
+#include <assert.h>
+#include <stddef.h>
+#include <stdint.h>
+
+int LLVMFuzzerInitialize(const int *argc, char ***argv);
+int LLVMFuzzerTestOneInput(const char *bytes, size_t length);
+
+#endif
