@@ -1,0 +1,42 @@
+#!/usr/bin/env bats
+# cluster: -n 2
+# Many jobs at once, as a test suite starts them, and jobs that are too large to start.
+# shellcheck disable=SC2016,SC2154 # the ranks' shells expand these; bats sets $stderr
+load helpers
+
+# Prints "right", or what was wrong with job number $1. Each job has output that is its own.
+one_job() {
+    local hosts=() expected=0 lines=2 words="job $1" command=(echo "job $1") said status=0
+    (($1 % 41)) || hosts=(-H "n1,n2")
+    case $(($1 % 10)) in
+    1 | 2) words="is on" command=(./pmi1_client) ;;
+    3) expected=$(($1 % 100)) lines=1 command=(sh -c "[ \$MINIRUN_RANK = 0 ] || { echo job $1; exit $expected; }") ;;
+    4) expected=137 lines=1 command=(sh -c "[ \$MINIRUN_RANK = 0 ] || { echo job $1; kill -KILL \$\$; }") ;;
+    5) command=(sh -c "sleep 999 >&- 2>&- & echo job $1") ;;
+    esac
+    said=$(timeout -k 5 60 minirun -n 2 "${hosts[@]}" "${command[@]}" 2>"err.$1") || status=$?
+    if ((status == expected)) && [[ $(grep -c "$words" <<<"$said") == "$lines" ]] &&
+        [[ $expected != 0 || ! -s err.$1 ]]; then
+        echo right
+    else
+        echo "job $1: status $status, not $expected; stdout: $said; stderr: $(<"err.$1")"
+    fi
+}
+
+@test "1,000 launches, 32 at a time, each end with their own output and status" {
+    cc -o pmi1_client "$SOURCE/examples/pmi1_client.c"
+    export -f one_job
+    seq 1000 | xargs -P 32 -n 1 bash -c 'one_job "$1"' bash >results
+    equal "$(sort results | uniq -c | sed 's/^ *//')" "1000 right"
+}
+
+@test "a job past the stated limits is refused, and the limit is named" {
+    launch 125 -np 2000000000 true
+    says 1048576
+    launch 125 -H 'n[1-999999999]' true
+    says 65536
+    launch 125 -np 40000 true
+    says 32768
+    launch 125 -hostfile /dev/zero true
+    says "64 M"
+}
