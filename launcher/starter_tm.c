@@ -2,6 +2,7 @@
  *
  * A task has no stream that leads here, and all that TM tells of it is a number. So the orders
  * travel in its environment, and a keeper with something to say calls back over TCP. */
+#include "common/environment.h"
 #include "common/file.h"
 #include "common/memory.h"
 #include "common/text.h"
@@ -10,8 +11,11 @@
 
 #include <signal.h>
 #include <stdlib.h>
+#include <string.h>
 
 #define KEEPER_OPTION "--orders-in-environment"
+
+enum { SAFE_ENVIRONMENT_SIZE = 256 * 1024 };
 
 struct tasks {
     struct group group;
@@ -88,6 +92,24 @@ static struct finding *explain_status(const struct node *node, uint32_t status)
     return finding;
 }
 
+/* OpenPBS now and then drops a large request on its way to another node, without a word. */
+static void warn_of_large_environment(struct job *job)
+{
+    const struct list *variables = &job->forwarding.variables;
+    size_t size = 0;
+    for (size_t i = 0; i < variables->count; i++)
+        size += strlen(variables->items[i]);
+    if (size <= SAFE_ENVIRONMENT_SIZE)
+        return;
+    char *description = environment_describe_size(variables);
+    struct finding *warning = finding_create("tm", "large-environment", "",
+                                             "PBS may lose tasks whose environment is this large");
+    finding_detail(warning, "size", "%s", description);
+    finding_detail(warning, "try", "unset the largest variables, or use -genvnone with -x");
+    job_note(job, NULL, finding_as_warning(warning));
+    free(description);
+}
+
 static void take_news(struct tasks *tasks, struct unpack news)
 {
     struct group *group = &tasks->group;
@@ -99,6 +121,7 @@ static void take_news(struct tasks *tasks, struct unpack news)
         return;
     if (kind == TM_READY) {
         tasks->joined = true;
+        warn_of_large_environment(group->job);
         group_feed(group);
     } else if (kind == TM_UNUSABLE || kind == TM_LOST) {
         finding_append(&tasks->trouble,

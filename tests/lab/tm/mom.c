@@ -86,9 +86,9 @@ static bool strikes(const char *fault, const struct task *task)
 static void answer_init(int client, int event, struct unpack *in)
 {
     const char *cookie = unpack_text(in);
-    const uint32_t line = unpack_u32(in);
+    const uint32_t host = unpack_u32(in);
     const struct task *task = task_find(&job, unpack_u32(in));
-    const int error = task && task->line == line ? 0 : TM_ENOTFOUND;
+    const int error = task && task_host(&job, task) == host ? 0 : TM_ENOTFOUND;
     if (text_equal(cookie, environment_get(&job.base_environment, "PBS_JOBCOOKIE")))
         promise(client, (struct answer){event, error, .value = (uint32_t)job.nodes.count}, NULL);
     else
@@ -98,7 +98,7 @@ static void answer_init(int client, int event, struct unpack *in)
 static void spawn(int client, int event, struct task *task, const struct list *argv,
                   const struct list *envp)
 {
-    const bool hangs = job.torque && !task_is_on_first_node(&job, task) && list_contains(argv, "");
+    const bool hangs = job.torque && task_host(&job, task) > 0 && list_contains(argv, "");
     if (hangs || strikes("silent", task))
         return;
     if (strikes("refuse", task)) {
@@ -186,7 +186,7 @@ static void accept_client(void)
 static void signal_tasks(int signal_number, bool everywhere)
 {
     for (size_t i = 0; i < job.task_count; i++)
-        if (everywhere || task_is_on_first_node(&job, &job.tasks[i]))
+        if (everywhere || task_host(&job, &job.tasks[i]) == 0)
             task_signal(&job.tasks[i], signal_number);
 }
 

@@ -35,9 +35,14 @@ struct task *task_find(struct job *job, uint32_t id)
     return NULL;
 }
 
-bool task_is_on_first_node(const struct job *job, const struct task *task)
+size_t task_host(const struct job *job, const struct task *task)
 {
-    return text_equal(job->nodes.items[task->line], job->nodes.items[0]);
+    struct list hosts = {0};
+    for (size_t i = 0; !list_contains(&hosts, job->nodes.items[task->line]); i++)
+        list_add_unique(&hosts, job->nodes.items[i]);
+    const size_t number = hosts.count - 1;
+    list_clear(&hosts);
+    return number;
 }
 
 /* Returns true in the child, which leads a session on the task's node. */
@@ -72,9 +77,9 @@ static _Noreturn void execute(const char *directory, char **argv, const struct l
     err(EXEC_FAILED, "%s", argv[0]);
 }
 
-static void set_identity(struct list *environment, const struct task *task)
+static void set_identity(struct list *environment, const struct job *job, const struct task *task)
 {
-    environment_set(environment, "PBS_NODENUM", "%u", task->line);
+    environment_set(environment, "PBS_NODENUM", "%zu", task_host(job, task));
     environment_set(environment, "PBS_TASKNUM", "%u", task->id);
 }
 
@@ -87,7 +92,7 @@ void task_start_script(struct job *job, char **argv)
         list_extend(&environment, environ);
         environment_remove_matching(&job->base_environment, "PATH");
         environment_overlay(&environment, &job->base_environment);
-        set_identity(&environment, task);
+        set_identity(&environment, job, task);
         execute(directory, argv, &environment);
     }
     free(directory);
@@ -100,10 +105,10 @@ static struct list make_environment(const struct job *job, const struct task *ta
     const struct list *base = &job->base_environment;
     struct list environment = {0};
     environment_overlay(&environment, base);
-    set_identity(&environment, task);
+    set_identity(&environment, job, task);
     if (job->torque)
         environment_set(&environment, "HOSTNAME", "%s", job->nodes.items[task->line]);
-    if (job->torque && !task_is_on_first_node(job, task))
+    if (job->torque && task_host(job, task) > 0)
         environment_unset(&environment, "PBS_NODEFILE");
     for (size_t i = 0; i < envp->count && *envp->items[i]; i++)
         environment_put(&environment, envp->items[i]);

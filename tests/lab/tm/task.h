@@ -28,7 +28,8 @@ struct job {
 /* A new task counts as ended, with status 0, until it is started. */
 struct task *task_add(struct job *job, uint32_t line);
 struct task *task_find(struct job *job, uint32_t id);
-bool task_is_on_first_node(const struct job *job, const struct task *task);
+/* Its PBS_NODENUM, which counts hosts where a node id counts lines. The first node is 0. */
+size_t task_host(const struct job *job, const struct task *task);
 
 /* The job script keeps this process's environment, directory and streams. */
 void task_start_script(struct job *job, char **argv);

@@ -9,7 +9,7 @@
 
 /* A question is a counted block: u32 kind, u32 event, then what is noted here. */
 enum question {
-    QUESTION_INIT,  /* text cookie, u32 node id, u32 task; the answer's value counts the nodes */
+    QUESTION_INIT,  /* text cookie, u32 host, u32 task; the answer's value counts the nodes */
     QUESTION_SPAWN, /* u32 node id, list argv, list envp; the value is the task */
     QUESTION_OBIT,  /* u32 task; the value is its status */
     QUESTION_KILL,  /* u32 task, u32 signal */

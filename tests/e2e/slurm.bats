@@ -1,0 +1,183 @@
+#!/usr/bin/env bats
+# Jobs inside a real Slurm, with no sshd. Each node has four CPUs.
+# cluster: -n 3
+# shellcheck disable=SC2016,SC2154 # the job's shells expand these; bats sets stderr
+
+load helpers
+load batch
+
+setup_file() {
+    needs slurmctld slurmd srun
+    needs_root
+    stop_sshd
+    SLURM_CONF=$(slurm printenv SLURM_CONF 3>&-)
+    export SLURM_CONF
+}
+
+# allocate STATUS ARGUMENT...: salloc, which runs its command on the head, outside the allocation.
+allocate() {
+    submit "$1" salloc --quiet "${@:2}"
+}
+
+# batch_job STATUS ARGUMENT...: sbatch, which runs its script on the first node. Its own --wait
+# looks only every few seconds.
+batch_job() {
+    local id
+    id=$(sbatch --parsable -o out -e err "${@:2}")
+    eventually job_is_over "$id"
+    output=$(<out) stderr=$(<err)
+    printf 'stdout:\n%s\nstderr:\n%s\n' "$output" "$stderr"
+    scontrol show job "$id" | grep "ExitCode=$1:0"
+}
+
+job_is_over() {
+    [[ -z $(squeue --noheader --jobs "$1") ]]
+}
+
+@test "the allocation gives hosts and slots, and one step starts them all" {
+    write_where
+    allocate 0 -N3 -n7 minirun ./where
+    prints 0:n1 1:n1 2:n1 3:n1 4:n2 5:n2 6:n3
+    equal "$stderr" ""
+    allocate 0 -N3 minirun sh -c '[ $MINIRUN_RANK != 0 ] || squeue -h --steps -j $SLURM_JOB_ID -o %j:%N'
+    equal "$output" 'minirun:n[1-3]'
+}
+
+@test "hosts may be chosen in any order, but only from the allocation" {
+    write_where
+    allocate 0 -N3 minirun -host n3,n1 ./where
+    prints 0:n3 1:n1
+    allocate 125 -w n1,n2 minirun -host n2,n3 touch ran
+    says n3 allocation
+    [[ ! -e ran ]]
+}
+
+@test "the documented job script runs Open MPI and MPICH" {
+    needs_mpi openmpi mpich5
+    documented_script SBATCH >job
+    for library in openmpi mpich5; do
+        cp "$(mpi_program "$library" probe)" app
+        batch_job 0 job
+        prints "size=4 sum=6"
+        equal "$stderr" ""
+    done
+}
+
+@test "no MPI library takes the keepers' step for its job" {
+    needs_mpi openmpi mpich5
+    for library in openmpi mpich5; do
+        SLURM_MPI_TYPE=pmi2 allocate 0 -N2 -n3 minirun "$(mpi_program "$library" probe)"
+        prints "size=3 sum=3"
+    done
+}
+
+@test "ranks see the job's variables, and none of a keeper's task" {
+    script show <<'END'
+echo "$SLURM_NTASKS/$SLURM_TASKS_PER_NODE/$SLURM_CPUS_PER_TASK/$SLURMD_NODENAME"
+! env | grep -E '^SLURM_(PROCID|NODEID|LOCALID|GTIDS|TASK_PID|STEP_NUM_TASKS|OVERLAP|WHOLE)='
+END
+    batch_job 0 -N2 --ntasks-per-node=2 -n4 -c2 --wrap 'minirun -ppn 1 ./show'
+    prints '4/2(x2)/2/n1' '4/2(x2)/2/n2'
+}
+
+@test "all of the allocation's CPUs are usable, whatever srun is told about tasks" {
+    script show <<<'echo "$SLURM_CPUS_ON_NODE/$(nproc)"'
+    SLURM_EXACT=1 SRUN_CPUS_PER_TASK=1 SLURM_CPU_BIND=map_cpu:0 SLURM_STDINMODE=0 \
+        allocate 0 -N2 --ntasks-per-node=4 minirun -ppn 1 --bind-to none ./show
+    prints "4/$(nproc)" "4/$(nproc)"
+}
+
+@test "the forwarding rule decides what ranks get, not srun" {
+    script show <<<'echo "${PLAIN-unset}/${DISPLAY-unset}/${NAMED-unset}"'
+    export PLAIN=1 DISPLAY=head:0
+    allocate 0 -N1 minirun ./show
+    prints 1/unset/unset
+    allocate 0 -N1 minirun -genvnone -x NAMED=2 ./show
+    prints unset/unset/2
+}
+
+@test "the daemon finds a library through the script's LD_LIBRARY_PATH, or that of -x" {
+    install_with_needy_daemon
+    batch_job 0 -N3 --wrap 'export LD_LIBRARY_PATH=$PWD/lib; minirun hostname'
+    prints n1 n2 n3
+    allocate 0 -N3 minirun -x LD_LIBRARY_PATH="$PWD/lib" hostname
+    prints n1 n2 n3
+}
+
+@test "the report names the node that lacks the daemon's library, and the library" {
+    install_with_needy_daemon
+    hide n3 "$WORK/lib"
+    allocate 125 -N3 minirun -host n3,n1,n2 -x LD_LIBRARY_PATH="$PWD/lib" hostname
+    report '[.failures[] | [.nodes, .stage, .kind, .subject]]' \
+        '[[["n3"],"daemon","library-not-found","libneeded.so.23"]]'
+    says n3 libneeded.so.23 "$WORK/lib"
+}
+
+@test "a keeper that Slurm cannot execute is reported in Slurm's words" {
+    hide n2 "$PROGRAMS"
+    allocate 125 -N3 minirun true
+    blames n2 not-installed
+    says "$PROGRAMS/minirun-keeper" "No such file or directory" --node-install
+}
+
+@test "a step that Slurm refuses is reported in srun's words" {
+    allocate 125 -N2 env SLURM_JOB_ID=999999 minirun true
+    blames n1,n2 starter-failed
+    says "Invalid job id"
+}
+
+@test "two launchers share a job" {
+    script meet <<<'touch "$1"; until [[ -e $2 ]]; do sleep 0.05; done; echo "$1:$(hostname)"'
+    allocate 0 -N2 sh -c 'minirun ./meet a b & minirun ./meet b a && wait $!'
+    prints a:n1 a:n2 b:n1 b:n2
+}
+
+@test "scancel leaves nothing behind" {
+    write_hold
+    id=$(sbatch --parsable -N3 -o out --wrap 'minirun ./hold')
+    eventually has_lines 3 out
+    scancel "$id"
+}
+
+@test "SIGTERM to every process, as at a time limit, is reported and leaves nothing behind" {
+    write_hold
+    id=$(sbatch --parsable -N2 -o out --wrap 'exec minirun ./hold')
+    eventually has_lines 2 out
+    # A real limit takes a minute at the least.
+    scancel --full --signal=TERM "$id"
+    eventually job_is_over "$id"
+    grep -E 'SIGTERM' out
+}
+
+@test "a launcher that is killed leaves nothing, not even its step" {
+    script hold <<<'trap "" TERM; echo holding; sleep 1000'
+    script job <<'END'
+minirun ./hold >held &
+until [[ $(wc -l <held) == 2 ]] || ((SECONDS > 20)); do sleep 0.05; done 2>/dev/null
+kill -KILL $!
+while [[ $(squeue -h --steps) ]]; do sleep 0.05; done
+END
+    allocate 0 -N2 ./job
+    has_lines 2 held
+}
+
+@test "a keeper that is killed is reported" {
+    allocate 125 -N2 minirun sh -c '[ $MINIRUN_RANK = 0 ] || kill -KILL $(ps -o ppid= $PPID); sleep 100'
+    blames n2 daemon-killed
+}
+
+@test "an srun that needs the user's LD_LIBRARY_PATH gets it" {
+    mkdir bin lib
+    ln -s "$(ldd "$(command -v srun)" | awk '/libslurmfull/ { print $3 }')" lib/libslurmmine.so
+    LC_ALL=C sed 's/libslurmfull/libslurmmine/' "$(command -v srun)" >bin/srun
+    chmod +x bin/srun
+    PATH=$PWD/bin:$PATH allocate 125 -N1 minirun hostname
+    says libslurmmine.so
+    PATH=$PWD/bin:$PATH LD_LIBRARY_PATH=$PWD/lib allocate 0 -N1 minirun hostname
+    prints n1
+}
+
+@test "outside a job, --launcher slurm is refused" {
+    launch 125 --launcher slurm -host n1 true
+    says Slurm
+}
