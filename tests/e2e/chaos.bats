@@ -35,8 +35,9 @@ choose() {
 }
 
 harm() {
-    local signal=${action/@(pause|freeze)/STOP}
-    read -ra struck < <(strike "$launcher" err "$moment" "$delay" "$node" "$victim" "${signal/cut/0}")
+    local -A signals=([KILL]=KILL [TERM]=TERM [pause]=STOP [freeze]=STOP [cut]=0)
+    read -ra struck < <(strike "$launcher" err "$moment" "$delay" "$node" "$victim" "${signals[$action]}")
+    ((${#struck[@]} == 0)) || harmed=$((harmed + 1))
     case $action-$victim in
     cut-*) on "$node" tc qdisc add dev eth0 root pfifo limit 0 ;;
     pause-*) sleep 0.3 && resume ;;
@@ -102,9 +103,11 @@ try_seed() {
     needs tc
     cc -o pmi1_client "$SOURCE/examples/pmi1_client.c"
     ln -s /bin/sh rank
+    harmed=0
     defer cat story # bats shows it if the test fails
     for seed in ${CHAOS_SEEDS:-$(seq 0 14) 18 20}; do
         try_seed "$seed" >story 2>&1
-        echo "# $(head -1 story): status $status" >&3
+        echo "# $(head -1 story): ${#struck[@]} struck, status $status" >&3
     done
+    ((harmed > 0))
 }
