@@ -4,6 +4,7 @@
 #include "common/error.h"
 
 #include <errno.h>
+#include <malloc.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -26,6 +27,12 @@ void *memory_new(size_t count, size_t size)
 void *memory_resize(void *memory, size_t count, size_t size)
 {
     return checked(reallocarray(memory, count ? count : 1, size));
+}
+
+void memory_keep_large_buffers(void)
+{
+    mallopt(M_MMAP_THRESHOLD, 4 * 1024 * 1024);
+    mallopt(M_TRIM_THRESHOLD, 8 * 1024 * 1024);
 }
 
 void *memory_grow(void *array, size_t count, size_t size)

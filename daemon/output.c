@@ -2,6 +2,7 @@
 #include "daemon/output.h"
 
 #include "common/file.h"
+#include "common/memory.h"
 #include "daemon/ending.h"
 #include "daemon/postmortem.h"
 #include "daemon/ranks.h"
@@ -68,6 +69,7 @@ static void send_output(void *context, struct merge_source *source, struct buffe
 void output_prepare(const struct local_world *local)
 {
     static const struct merge_sink sink = {has_credit, send_output};
+    memory_keep_large_buffers();
     size_t hold = LARGEST_HOLD;
     const size_t streams =
         STREAM_COUNT * (size_t)(local->daemon->running_ranks + local->rank_count);

@@ -73,6 +73,7 @@ void console_open(struct job *job)
 {
     struct stat out;
     struct stat err;
+    memory_keep_large_buffers();
     console.job = job;
     console.one_file = fstat(STDOUT_FILENO, &out) == 0 && fstat(STDERR_FILENO, &err) == 0 &&
                        out.st_dev == err.st_dev && out.st_ino == err.st_ino;

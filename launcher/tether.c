@@ -15,6 +15,8 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+enum { ROOM_FOR_OUTPUT = 1024 * 1024 };
+
 struct tether {
     struct node *node;
     tether_ended *ended;
@@ -139,6 +141,7 @@ static int spawn_child(struct tether *tether, struct spawn *spawn)
     } else {
         spawn->descriptors[STDIN_FILENO] = spawn->descriptors[STDOUT_FILENO] = stdio[1];
         spawn->descriptors[STDERR_FILENO] = errors[1];
+        setsockopt(stdio[1], SOL_SOCKET, SO_SNDBUF, &(int){ROOM_FOR_OUTPUT}, sizeof(int));
         spawn->new_session =
             true; /* out of reach of the terminal's Ctrl-C, which is for us to pass on */
         tether->pid = spawn_start(spawn, &failure);

@@ -6,7 +6,10 @@
 #include "launcher/worker.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
+
+enum { BULK = 60 * 1024, WIDE_PIPE = 1024 * 1024 };
 
 struct piece {
     int fd;
@@ -23,13 +26,25 @@ struct writer {
     struct piece *batch; /* the worker's while it is busy */
     size_t count;
     int error;
+    bool widened;
     bool busy;
     bool discarding;
 };
 
+/* A pipe of the usual size makes us and its reader take turns for every 64 KiB. */
+static void widen_pipe_for_bulk(struct writer *writer)
+{
+    if (writer->widened || writer->batch[0].bytes.length < BULK)
+        return;
+    writer->widened = true;
+    if (fcntl(writer->batch[0].fd, F_GETPIPE_SZ) < WIDE_PIPE)
+        fcntl(writer->batch[0].fd, F_SETPIPE_SZ, WIDE_PIPE);
+}
+
 static void write_batch(void *context)
 {
     struct writer *writer = context;
+    widen_pipe_for_bulk(writer);
     for (const struct piece *piece = writer->batch;
          piece < writer->batch + writer->count && !writer->error; piece++)
         if (file_write_all(piece->fd, piece->bytes.bytes, piece->bytes.length) < 0)
