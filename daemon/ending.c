@@ -1,8 +1,8 @@
 /* How the daemon's work ends. */
 #include "daemon/ending.h"
 
+#include "bridge/bridge.h"
 #include "common/file.h"
-#include "daemon/bridge.h"
 #include "daemon/keeper.h"
 #include "daemon/leftovers.h"
 #include "daemon/output.h"

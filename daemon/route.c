@@ -1,10 +1,10 @@
 /* Finds the daemon's way to the launcher. */
 #include "daemon/route.h"
 
+#include "bridge/bridge.h"
 #include "common/file.h"
 #include "common/loop.h"
 #include "common/text.h"
-#include "daemon/bridge.h"
 #include "daemon/keeper.h"
 #include "transport/call.h"
 

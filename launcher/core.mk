@@ -48,7 +48,7 @@ keeper_sources = \
 	daemon/cargo_file.c daemon/cargo_file.h \
 	daemon/leftovers.c daemon/leftovers.h
 daemon_sources = \
-	daemon/bridge.c daemon/bridge.h \
+	bridge/bridge.c bridge/bridge.h \
 	daemon/cargo.c daemon/cargo.h \
 	daemon/cargo_file.c daemon/cargo_file.h \
 	daemon/commands.c daemon/commands.h \

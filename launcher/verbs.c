@@ -2,9 +2,9 @@
  * connections to a Unix socket that leads to the door. */
 #include "launcher/verbs.h"
 
+#include "bridge/bridge.h"
 #include "common/file.h"
 #include "common/text.h"
-#include "daemon/bridge.h"
 #include "transport/door.h"
 
 #include <errno.h>

@@ -2,9 +2,9 @@
  * rank is steered or none is, because both ends of a connection must choose alike. */
 #include "launcher/verbs.h"
 
+#include "bridge/bridge.h"
 #include "common/environment.h"
 #include "common/memory.h"
-#include "daemon/bridge.h"
 
 /* libibverbs's limit on a path in sysfs. */
 enum { VERBS_LONGEST_PATH = 256 };

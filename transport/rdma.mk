@@ -8,6 +8,6 @@ rdma_sources = \
 	transport/rdma_status.h \
 	transport/rdma_stream.c transport/rdma_stream.h
 verbs_sources = \
-	daemon/bridge.c daemon/bridge.h \
+	bridge/bridge.c bridge/bridge.h \
 	launcher/verbs.c launcher/verbs.h \
 	launcher/verbs_steer.c

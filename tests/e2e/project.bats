@@ -3,7 +3,7 @@
 # cluster: -n 3
 load helpers
 
-FOLDERS=(common daemon diagnose launcher pmi transport)
+FOLDERS=(bridge common daemon diagnose launcher pmi transport)
 
 # Prints the words of a trace, without its times and paths, in no order.
 trace_words() {
@@ -21,7 +21,7 @@ block() {
     local folder below
     for folder in "${FOLDERS[@]}"; do
         below=common
-        [[ $folder != @(launcher|daemon) ]] || below='common|transport|pmi|diagnose'
+        [[ $folder != @(launcher|daemon|bridge) ]] || below='common|transport|pmi|diagnose|bridge'
         equal "$(grep '^#include "' "$folder"/*.[ch] | grep -Ev "\"($folder|$below)/")" ""
     done
     equal "$(grep -l '^#include <pmix' -r "${FOLDERS[@]}" --include='*.[ch]' | cut -d/ -f1 | uniq)" pmi

@@ -1,7 +1,7 @@
 /* Runs minirun-rdma and finds out why it failed. It says what it is doing in lines on stdout,
  * which place a crash or a hang, and why it gives up in its last line on stderr. If it crashed or
  * did not load, an inquiry may know more. */
-#include "daemon/bridge.h"
+#include "bridge/bridge.h"
 
 #include "common/clock.h"
 #include "common/file.h"

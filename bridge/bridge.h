@@ -1,7 +1,7 @@
 /* Runs minirun-rdma, for the daemon or the launcher, and finds out why it failed. A process has
  * one bridge at most. */
-#ifndef DAEMON_BRIDGE_H
-#define DAEMON_BRIDGE_H
+#ifndef BRIDGE_BRIDGE_H
+#define BRIDGE_BRIDGE_H
 
 #include "transport/orders.h"
 
