@@ -166,9 +166,8 @@ static bool is_usable(const struct shape *shape)
     return shape->count > 0;
 }
 
-int plan_place(struct plan *plan, struct placement *placement, struct error *error)
+static int place(struct plan *plan, struct placement *placement, struct error *error)
 {
-    *placement = (struct placement){0};
     for (uint32_t i = 0; plan->needs_shapes && i < plan->host_count; i++)
         if (plan->hosts[i].needed && !is_usable(&plan->hosts[i].shape))
             return error_set(error, "%s reports no usable CPUs", plan->hosts[i].name);
@@ -180,6 +179,16 @@ int plan_place(struct plan *plan, struct placement *placement, struct error *err
         return 0;
     return plan->pinned.count ? bind_as_pinned(plan, placement, error)
                               : bind_by_policy(plan, placement, error);
+}
+
+int plan_place(struct plan *plan, struct placement *placement, struct error *error)
+{
+    *placement = (struct placement){0};
+    if (place(plan, placement, error) == 0)
+        return 0;
+    world_clear(&placement->world);
+    list_clear(&placement->bindings);
+    return -1;
 }
 
 int plan_place_spawn(struct plan *plan, struct placement *placement, struct error *error)

@@ -66,7 +66,7 @@ struct placement {
 /* Finds the hosts, and refuses whatever can be refused without knowing their shapes. */
 int plan_create(struct plan *plan, const struct options *options, const struct list *environment,
                 struct error *error);
-/* Places the first world. */
+/* Places the first world. A failure leaves `placement` empty. */
 int plan_place(struct plan *plan, struct placement *placement, struct error *error);
 /* Places a world that a rank asks for, whose apps are already in `placement`. It may use hosts
  * that were not needed so far. */

@@ -38,8 +38,9 @@ static bool has_repeats(const struct pool *pool)
 {
     struct pool sorted = {0};
     add_pool(&sorted, pool);
-    if (sorted.shares)
-        qsort(sorted.shares, sorted.count, sizeof *sorted.shares, by_host);
+    if (!sorted.shares)
+        return false;
+    qsort(sorted.shares, sorted.count, sizeof *sorted.shares, by_host);
     bool repeats = false;
     for (size_t i = 1; i < sorted.count; i++)
         repeats |= sorted.shares[i].host == sorted.shares[i - 1].host;

@@ -236,6 +236,8 @@ static void random_plans_keep_within_their_slots(void **state)
             slots[host] += count;
             total += count;
         }
+        if (total == 0)
+            abort();
         const uint32_t size = 1 + random_below(3 * total);
         const char *mapping = random_of(mappings, COUNT_OF(mappings));
         buffer_format(&line, "-n %u --map-by %s %s app", size, mapping,
