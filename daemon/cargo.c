@@ -15,7 +15,8 @@
 
 static struct {
     char *directory;
-    int fd; /* of the file that is arriving */
+    struct list missing; /* working directories of which the user has been told */
+    int fd;              /* of the file that is arriving */
     crypto_generichash_state hash;
 } cargo = {.fd = -1};
 
@@ -93,10 +94,24 @@ char *cargo_find_program(const struct local_world *local, const struct app *app,
     return path;
 }
 
+/* The keeper has spoken for the job's own directory, but not for those of further programs. */
+static void note_missing(struct daemon *daemon, const char *directory)
+{
+    if (text_equal(directory, daemon->orders.directory) || list_contains(&cargo.missing, directory))
+        return;
+    list_add(&cargo.missing, directory);
+    struct finding *notice = finding_create("daemon", "working-directory", directory,
+                                            "there is no working directory %s", directory);
+    finding_detail(notice, "instead", "ranks run in the directory of shipped files");
+    daemon_report(daemon, finding_as_warning(notice));
+}
+
 const char *cargo_working_directory(const struct local_world *local, const struct app *app)
 {
-    return is_shipped(local) && !file_is_directory(app->directory) ? directory_of(local->daemon)
-                                                                   : app->directory;
+    if (!is_shipped(local) || file_is_directory(app->directory))
+        return app->directory;
+    note_missing(local->daemon, app->directory);
+    return directory_of(local->daemon);
 }
 
 void cargo_add_variables(const struct local_world *local, struct list *environment)

@@ -9,6 +9,7 @@
 #include "daemon/keeper.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -86,13 +87,15 @@ static void make_private_directories(struct orders *orders)
         text_replace(&orders->shared_memory_directory, made);
 }
 
-/* Each file is a block with its name and a block with its contents. An empty name ends them. */
-static struct finding *receive_daemon(void)
+/* Each file is a block with its name and a block with its contents. An empty name ends them.
+ * If they never come the alarm ends us, and the shell that brought us removes the directory. */
+static struct finding *receive_daemon(const struct orders *orders)
 {
+    alarm(orders->start_timeout_ms / 1000 + 1);
     char *directory = file_beside_self(".");
     struct finding *failure = NULL;
     struct buffer name = {0};
-    while (!failure && file_read_block(STDIN_FILENO, 255, &name) == 0 && name.length > 0) {
+    while (!failure && file_read_block(STDIN_FILENO, NAME_MAX, &name) == 0 && name.length > 0) {
         struct buffer contents = {0};
         int fd = cargo_file_create(directory, buffer_text(&name), true);
         if (fd < 0 || file_read_block(STDIN_FILENO, LARGEST_SHIPPED_FILE, &contents) < 0 ||
@@ -104,6 +107,7 @@ static struct finding *receive_daemon(void)
     }
     buffer_clear(&name);
     free(directory);
+    alarm(0);
     return failure;
 }
 
@@ -127,9 +131,9 @@ static struct finding *enter_directory(struct orders *orders, int cause)
 
 struct finding *setup_node(struct orders *orders)
 {
+    struct finding *failure = orders->flags & ORDER_FILES_FOLLOW ? receive_daemon(orders) : NULL;
     /* In this order, because TMPDIR may be relative to the job's directory. */
     const int cause = chdir(orders->directory) == 0 ? 0 : errno;
     make_private_directories(orders);
-    struct finding *failure = orders->flags & ORDER_FILES_FOLLOW ? receive_daemon() : NULL;
     return failure || !cause ? failure : enter_directory(orders, cause);
 }

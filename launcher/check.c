@@ -15,6 +15,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* A busy moment must not pass for a slow link, so one that seems slow is given more time. */
+#define QUICK_ROUND_TRIP 0.005
+#define PATIENCE_WITH_SLOW_LINK 0.25
+
 enum { SMALL_PINGS = 3, LARGE_PING_SIZE = 1024 * 1024 };
 
 static struct {
@@ -29,10 +33,25 @@ static void close_question(struct examination *examination)
     job_advance(examination->node->job);
 }
 
+/* MPI libraries keep their sockets and shared memory in these. noexec does not hinder that. */
+static void judge_directory(struct examination *examination, const char *key, const char *state_key)
+{
+    const char *path = environment_get(&examination->facts, key);
+    const char *state = environment_get(&examination->facts, state_key);
+    if (!path || !state || text_equal(state, "ok") || text_equal(state, "noexec"))
+        return;
+    examination->has_warnings = true;
+    job_note(examination->node->job, examination->node,
+             finding_as_warning(finding_create("check", "directory-unusable", path,
+                                               "nothing can be stored in %s: %s", path, state)));
+}
+
 static void on_facts(void *context, struct unpack *answer)
 {
     struct examination *examination = context;
     unpack_list(answer, &examination->facts);
+    judge_directory(examination, "tmpdir", "tmpdir_state");
+    judge_directory(examination, "shm", "shm_state");
     close_question(examination);
 }
 
@@ -49,7 +68,7 @@ static void on_libraries(void *context, struct unpack *answer)
     for (const struct finding *finding = verdict.findings; finding; finding = finding->next) {
         examination->has_warnings |= finding->status == 0;
         if (finding->status != 0 && !examination->fault)
-            examination->fault = finding->kind;
+            examination->fault = finding;
     }
     job_note(node->job, node, verdict.findings);
     verdict.findings = NULL;
@@ -77,10 +96,14 @@ static void question(struct examination *examination)
 {
     struct node *node = examination->node;
     const struct options *options = &node->job->options;
-    examination->questions_open = 1 + (uint32_t)options->section_count;
+    examination->questions_open = 1;
     link_ask(node->link, MESSAGE_SURVEY, NULL, on_facts, examination);
-    for (const struct section *section = options->sections;
-         section < options->sections + options->section_count; section++) {
+    /* Where --ship has failed, the same fault would only be found again. */
+    for (size_t i = 0; i < options->section_count && !node->failure; i++) {
+        const struct section *section = &options->sections[i];
+        if (!question_concerns(node, i))
+            continue;
+        examination->questions_open++;
         if (section->argv.count || options->check_objects.count)
             question_ask(node, INQUIRY_LOAD_WITH_PLUGINS, section, &options->check_objects,
                          on_libraries, examination);
@@ -94,8 +117,14 @@ static void on_ping(void *context, struct unpack *answer);
 static void ping(struct examination *examination)
 {
     struct buffer body = {0};
-    pack_u32(&body, examination->pings_answered < SMALL_PINGS ? 0 : LARGE_PING_SIZE);
     examination->ping_sent_at = clock_now();
+    if (examination->pings_answered == 0)
+        examination->first_ping_at = examination->ping_sent_at;
+    examination->ping_is_large =
+        examination->pings_answered >= SMALL_PINGS &&
+        (examination->round_trip < QUICK_ROUND_TRIP ||
+         examination->ping_sent_at - examination->first_ping_at > PATIENCE_WITH_SLOW_LINK);
+    pack_u32(&body, examination->ping_is_large ? LARGE_PING_SIZE : 0);
     link_ask(examination->node->link, MESSAGE_PING, &body, on_ping, examination);
 }
 
@@ -105,12 +134,12 @@ static void on_ping(void *context, struct unpack *answer)
     struct examination *examination = context;
     const double took = clock_now() - examination->ping_sent_at;
     const double their_time = (double)unpack_u64(answer) / 1e6;
-    if (examination->pings_answered++ == SMALL_PINGS) {
+    if (examination->ping_is_large) {
         examination->bytes_per_second = LARGE_PING_SIZE / took;
         job_advance(examination->node->job);
         return;
     }
-    if (examination->pings_answered == 1 || took < examination->round_trip) {
+    if (examination->pings_answered++ == 0 || took < examination->round_trip) {
         examination->round_trip = took;
         examination->clock_offset = their_time - (clock_calendar() - took / 2);
     }
@@ -154,12 +183,31 @@ void check_conclude(struct job *job)
     check_table_print(job, check.each);
 }
 
+const char *check_why_not_rdma(const struct examination *examination)
+{
+    const struct node *node = examination->node;
+    if (!node->link || node->transport == TRANSPORT_RDMA)
+        return NULL;
+    if (node->fallbacks && text_equal(node->fallbacks->stage, "rdma"))
+        return node->fallbacks->message;
+    if (node->starter == &starter_local)
+        return "it is the launch host";
+    if (node->job->options.transport != LINK_AUTO)
+        return "--transport rules it out";
+    if (!RDMA_IS_BUILT)
+        return "minirun was built without it";
+    return node->job->orders.transports & 1U << TRANSPORT_RDMA
+               ? "the node has no device for it"
+               : "the launch host has no device for it";
+}
+
 void check_describe_node(const struct node *node, json_t *object)
 {
     if (!check.each)
         return;
     const struct examination *examination = &check.each[node->id];
     json_object_set_new(object, "ok", json_boolean(!node->failure && !examination->fault));
+    json_object_set_new(object, "why_not_rdma", report_json_text(check_why_not_rdma(examination)));
     for (size_t i = 0; i < examination->facts.count; i++) {
         const char *fact = examination->facts.items[i];
         char *key = text_copy_part(fact, environment_name_length(fact));

@@ -17,7 +17,7 @@
 
 #define CLOCK_TOLERANCE 0.5
 /* A link stands out if its round trip is above the floor, and so many times the median. */
-#define SLOW_FLOOR 0.005
+#define SLOW_FLOOR 0.01
 #define SLOW_FACTOR 10
 
 enum { MOST_COLUMNS = 6, WIDEST_PADDING = 48 };
@@ -101,6 +101,13 @@ static char *show_clock(const struct examination *examination, const char *key)
     return text_format("%+.0f s from this host", examination->clock_offset);
 }
 
+static char *show_why_not_rdma(const struct examination *examination, const char *key)
+{
+    (void)key;
+    const char *reason = check_why_not_rdma(examination);
+    return reason ? text_format("no: %s", reason) : text_copy("yes");
+}
+
 static const struct topic {
     const char *label;
     const char *key;
@@ -112,6 +119,7 @@ static const struct topic {
     {"memory", "memory_bytes", show_size},
     {"kernel", "kernel", show_plain},
     {"glibc", "glibc", show_plain},
+    {"RDMA link", NULL, show_why_not_rdma},
     {"RDMA ports", "rdma_ports", show_plain},
     {"locked memory", "locked_memory_bytes", show_size},
     {"TMPDIR", "tmpdir", show_directory},
@@ -124,7 +132,9 @@ static void add_topic(struct table *table, const struct topic *topic,
 {
     struct tally tally = {0};
     for (uint32_t i = 0; i < count; i++) {
-        if (examinations[i].facts.count == 0)
+        /* The launch host needs no link, so it is not odd for lacking one. */
+        if (examinations[i].facts.count == 0 ||
+            (topic->show == show_why_not_rdma && examinations[i].node->host->is_local))
             continue;
         char *text = topic->show(&examinations[i], topic->key);
         tally_add(&tally, text, i, examinations[i].node->host->name);
@@ -164,15 +174,16 @@ static double median_round_trip(const struct examination *examinations, uint32_t
 static char *summarise(const struct examination *examination, double usual_round_trip)
 {
     const struct node *node = examination->node;
-    const char *fault = node->failure ? node->failure->findings->kind : examination->fault;
+    const struct finding *fault = node->failure ? node->failure->findings : examination->fault;
     const bool slow = examination->round_trip > SLOW_FLOOR &&
                       examination->round_trip > SLOW_FACTOR * usual_round_trip;
     const char *link = node_transport_name(node);
     struct buffer text = {0};
-    buffer_format(&text, "%s%s%s%s%s\t%s", fault ? "FAILED: " : "ok", fault ? fault : "",
-                  examination->has_warnings ? ", warnings" : "",
-                  examination->drifts ? ", drift" : "", slow ? ", slow link" : "",
-                  link ? link : "none");
+    if (fault)
+        buffer_format(&text, "FAILED (%s): %s", fault->stage, fault->kind);
+    buffer_format(
+        &text, "%s%s%s%s\t%s", fault ? "" : "ok", examination->has_warnings ? ", warnings" : "",
+        examination->drifts ? ", drift" : "", slow ? ", slow link" : "", link ? link : "none");
     for (const struct finding *reason = node->fallbacks; reason; reason = reason->next)
         buffer_format(&text, ", no %s", reason->stage);
     return buffer_take(&text);
@@ -193,7 +204,7 @@ static char *show_range(const struct answer *answer, const struct examination *e
         const struct examination *one = &examinations[answer->nodes[i]];
         const double values[] = {one->node->ready_at - one->node->started_at, one->round_trip * 1e3,
                                  one->bytes_per_second / 1e6};
-        least = values[measure] < least ? values[measure] : least;
+        least = values[measure] > 0 && values[measure] < least ? values[measure] : least;
         most = values[measure] > most ? values[measure] : most;
     }
     const int decimals = forms[measure].decimals;
@@ -209,6 +220,8 @@ static void add_results(struct table *table, const struct examination *examinati
     const double usual_round_trip = median_round_trip(examinations, count);
     struct tally tally = {0};
     for (uint32_t i = 0; i < count; i++) {
+        if (examinations[i].node->state == NODE_UNUSED)
+            continue;
         char *text = summarise(&examinations[i], usual_round_trip);
         tally_add(&tally, text, i, examinations[i].node->host->name);
         free(text);

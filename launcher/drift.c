@@ -60,13 +60,43 @@ static void warn(struct job *job, const struct versions *versions, const struct 
     }
 }
 
+/* Such as a plug-in that most nodes have. On a node that fails or drifts anyway, what is absent
+ * follows from that. */
+static void add_absences(struct versions *versions, const struct examination *examinations,
+                         uint32_t count)
+{
+    struct tally *tally = &versions->tally;
+    size_t lacking = 0;
+    for (uint32_t i = 0; i < count; i++)
+        lacking += !versions->counted[i] && examinations[i].facts.count > 0;
+    if (tally->count == 0 || lacking >= tally->answers[0].names.count)
+        return;
+    for (uint32_t i = 0; i < count; i++) {
+        const struct examination *one = &examinations[i];
+        if (!versions->counted[i] && one->facts.count && !one->node->failure && !one->fault &&
+            !one->drifts)
+            tally_add(tally, "absent or unusable", i, one->node->host->name);
+    }
+}
+
 void drift_conclude(struct job *job, struct examination *examinations)
 {
-    for (struct versions *versions = drift.each; versions < drift.each + drift.count; versions++) {
+    if (drift.count == 0)
+        return;
+    struct versions *const end = drift.each + drift.count;
+    for (struct versions *versions = drift.each; versions < end; versions++) {
         tally_sort(&versions->tally);
         for (size_t i = 1; i < versions->tally.count; i++)
-            warn(job, versions, &versions->tally.answers[i], examinations);
+            for (size_t k = 0; k < versions->tally.answers[i].names.count; k++)
+                examinations[versions->tally.answers[i].nodes[k]].drifts = true;
     }
+    /* Otherwise nodes differ by design in what they load. */
+    if (job->options.section_count == 1 && !job->options.ship)
+        for (struct versions *versions = drift.each; versions < end; versions++)
+            add_absences(versions, examinations, job->node_count);
+    for (const struct versions *versions = drift.each; versions < end; versions++)
+        for (size_t i = 1; i < versions->tally.count; i++)
+            warn(job, versions, &versions->tally.answers[i], examinations);
 }
 
 json_t *drift_describe(void)

@@ -14,10 +14,15 @@
 #include <unistd.h>
 
 #define OF_GLIBC                                                                                   \
-    "ld-* ld64.* libc.so* libm.so* libmvec.so* libdl.so* librt.so* libpthread.so* libutil.so* "    \
+    "ld-linux* ld-2.* ld64.so* ld.so* libc.so* libm.so* libmvec.so* libdl.so* librt.so* "          \
+    "libpthread.so* "                                                                              \
+    "libutil.so* "                                                                                 \
     "libresolv.so* libanl.so* libnss_*"
 #define OF_VERBS                                                                                   \
     "libibverbs.so* librdmacm.so* libmlx4.so* libmlx5.so* libefa.so* libmana.so* libhns.so*"
+
+/* Open MPI 4 cannot start without it, yet reaches it only through a plug-in. */
+#define PMIX_LIBRARY "libpmix.so.2"
 
 bool manifest_is_node_library(const char *name)
 {
@@ -82,18 +87,50 @@ static int add_program(struct manifest *manifest, const struct job *job,
     return result;
 }
 
-static int add_libraries(struct manifest *manifest, const struct job *job,
-                         const struct section *section, struct error *error)
+static int add_library(struct manifest *manifest, const struct library *library,
+                       struct error *error)
 {
-    struct verdict here = question_libraries_here(job, section);
+    const struct parcel *known = manifest_find(manifest, library->name);
+    /* The loader does not search for a name with a slash, so a copy would be of no use. */
+    if (strchr(library->name, '/') || manifest_is_node_library(library->name) ||
+        (known && (known->kind == PARCEL_FILE || text_equal(known->build_id, library->build_id))))
+        return 0;
+    if (add(manifest, library->name, library->path, PARCEL_IF_LACKED, error) < 0)
+        return -1;
+    text_replace(&manifest_find(manifest, library->name)->build_id, text_copy(library->build_id));
+    return 0;
+}
+
+static bool opens_pmix(const struct verdict *verdict)
+{
+    for (size_t i = 0; i < verdict->library_count; i++)
+        if (text_starts(verdict->libraries[i].name, "libopen-rte"))
+            return true;
+    return false;
+}
+
+static int add_libraries(struct manifest *manifest, const struct job *job, size_t section,
+                         struct error *error)
+{
+    struct list *opened = &manifest->opened[section];
+    struct verdict here = question_libraries_here(job, &job->options.sections[section], opened);
     int result = 0;
-    for (size_t i = 0; i < here.library_count && result == 0; i++) {
-        const struct library *library = &here.libraries[i];
-        /* The loader does not search for a name with a slash, so a copy would be of no use. */
-        if (!strchr(library->name, '/') && !manifest_is_node_library(library->name) &&
-            !manifest_find(manifest, library->name))
-            result = add(manifest, library->name, library->path, PARCEL_IF_LACKED, error);
+    if (opens_pmix(&here)) {
+        list_add(opened, PMIX_LIBRARY);
+        verdict_clear(&here);
+        here = question_libraries_here(job, &job->options.sections[section], opened);
+        const struct library *pmix = NULL;
+        for (size_t i = 0; i < here.library_count; i++)
+            if (text_equal(text_base_name(here.libraries[i].name), PMIX_LIBRARY))
+                pmix = &here.libraries[i];
+        if (pmix)
+            result = add_library(
+                manifest, &(struct library){PMIX_LIBRARY, pmix->path, pmix->build_id}, error);
+        else
+            list_clear(opened);
     }
+    for (size_t i = 0; i < here.library_count && result == 0; i++)
+        result = add_library(manifest, &here.libraries[i], error);
     verdict_clear(&here);
     return result;
 }
@@ -101,13 +138,14 @@ static int add_libraries(struct manifest *manifest, const struct job *job,
 int manifest_create(struct manifest *manifest, const struct job *job, struct error *error)
 {
     const struct options *options = &job->options;
+    manifest->opened = memory_new(options->section_count, sizeof *manifest->opened);
     for (char **path = options->ship_files.items; path && *path; path++)
         if (add(manifest, text_base_name(*path), *path, PARCEL_FILE, error) < 0)
             return -1;
     for (size_t i = 0; i < options->section_count; i++) {
         const struct section *section = &options->sections[i];
         if (section->argv.count && (add_program(manifest, job, section, error) < 0 ||
-                                    add_libraries(manifest, job, section, error) < 0))
+                                    add_libraries(manifest, job, i, error) < 0))
             return -1;
     }
     return 0;

@@ -9,6 +9,7 @@
 struct parcel {
     char *name;
     char *path;
+    char *build_id; /* NULL unless it is a library */
     bool executable;
     enum parcel_kind {
         PARCEL_FILE,     /* the user named it: every node gets it */
@@ -26,6 +27,7 @@ struct parcel {
 struct manifest {
     struct parcel *parcels;
     size_t count;
+    struct list *opened; /* for each section: libraries that it needs, but is not linked with */
 };
 
 int manifest_create(struct manifest *manifest, const struct job *job, struct error *error);

@@ -9,6 +9,8 @@
 #include "launcher/question.h"
 #include "launcher/trace.h"
 
+#include <string.h>
+
 enum {
     PIECES_UNDER_WAY = 3,
     PIECE_BUDGET = 4 * 1024 * 1024, /* for one piece to every node */
@@ -54,9 +56,27 @@ static bool enqueue(struct delivery *delivery, struct parcel *parcel)
     return true;
 }
 
+/* Findings are grouped by their text, in which the private directory differs from node to node. */
+static void blur_directory(char *text)
+{
+    static const char stem[] = "/minirun.";
+    enum { RANDOM_LENGTH = 6 };
+    while ((text = strstr(text, stem))) {
+        text += strlen(stem);
+        if (strcspn(text, "/") == RANDOM_LENGTH && text[RANDOM_LENGTH])
+            memset(text, 'X', RANDOM_LENGTH);
+    }
+}
+
 static void give_up(struct delivery *delivery, struct finding *findings)
 {
     struct node *node = delivery->node;
+    for (struct finding *finding = findings; finding; finding = finding->next) {
+        blur_directory(finding->subject);
+        blur_directory(finding->message);
+        for (size_t i = 0; i < finding->details.count; i++)
+            blur_directory(finding->details.items[i]);
+    }
     if (node->preparing)
         node->failure = job_note(node->job, node, findings);
     else
@@ -103,6 +123,19 @@ static void send_piece(struct delivery *delivery)
     }
 }
 
+/* Nothing says which library should have had a missing symbol, so all are suspect that are not
+ * the launch host's build. Returns whether there is a new one. */
+static bool enqueue_other_builds(struct delivery *delivery, const struct verdict *verdict)
+{
+    bool found = false;
+    for (size_t i = 0; i < verdict->library_count; i++) {
+        const struct library *theirs = &verdict->libraries[i];
+        struct parcel *ours = manifest_find(&ship.manifest, theirs->name);
+        found |= ours && !text_equal(ours->build_id, theirs->build_id) && enqueue(delivery, ours);
+    }
+    return found;
+}
+
 static void on_verdict(void *context, struct unpack *answer)
 {
     struct delivery *delivery = context;
@@ -113,6 +146,8 @@ static void on_verdict(void *context, struct unpack *answer)
     for (const struct finding *finding = verdict.findings; finding; finding = finding->next) {
         struct parcel *parcel = manifest_find(&ship.manifest, finding->subject);
         curable |= parcel && finding_is_load_failure(finding) && enqueue(delivery, parcel);
+        if (finding->status != 0 && text_equal(finding->kind, "symbol-not-found"))
+            curable |= enqueue_other_builds(delivery, &verdict);
         fails |= finding->status != 0;
     }
     if (!curable && fails)
@@ -132,13 +167,17 @@ static void advance(struct delivery *delivery)
         send_piece(delivery);
     if (!node->preparing || delivery->unanswered > 0)
         return;
+    /* A node that joins later does so for a spawned program, which may be any of them. */
+    while (delivery->section < options->section_count && node->job->phase == JOB_PREPARING &&
+           !question_concerns(node, delivery->section))
+        delivery->section++;
     if (delivery->section == options->section_count || node->host->is_local) {
         node_set_preparing(node, false);
         return;
     }
     delivery->unanswered++;
-    question_ask(node, INQUIRY_LOAD, &options->sections[delivery->section], &(struct list){0},
-                 on_verdict, delivery);
+    question_ask(node, INQUIRY_LOAD, &options->sections[delivery->section],
+                 &ship.manifest.opened[delivery->section], on_verdict, delivery);
 }
 
 void ship_start(struct job *job)

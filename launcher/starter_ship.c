@@ -23,7 +23,8 @@ enum { STATUS_OTHER_MACHINE = 120, STATUS_CANNOT_WRITE = 121 };
 
 /* Read once, for all nodes. */
 static struct {
-    struct buffer keeper;
+    struct buffer keeper; /* after a line with the TMPDIR that the user has chosen */
+    size_t keeper_size;
     struct buffer files;
     struct error error;
 } kit;
@@ -50,11 +51,15 @@ static void pack_kit(const struct job *job)
     struct section daemon = {.directory = job->orders.directory,
                              .environment = job->forwarding.daemon_variables};
     list_adopt(&daemon.argv, file_beside_self("minirund"));
+    const char *chosen = environment_get(&job->forwarding.variables, "TMPDIR");
+    buffer_format(&kit.keeper, "%s\n", chosen && !strchr(chosen, '\n') ? chosen : "");
+    const size_t line_length = kit.keeper.length;
     read_file(keeper, &kit.keeper);
+    kit.keeper_size = kit.keeper.length - line_length;
     add_file("minirund", daemon.argv.items[0]);
     if (file_exists(bridge))
         add_file("minirun-rdma", bridge);
-    struct verdict here = question_libraries_here(job, &daemon);
+    struct verdict here = question_libraries_here(job, &daemon, &(struct list){0});
     for (const struct library *library = here.libraries;
          library < here.libraries + here.library_count; library++)
         if (!strchr(library->name, '/') && !manifest_is_node_library(library->name))
@@ -66,27 +71,24 @@ static void pack_kit(const struct job *job)
     free(keeper);
 }
 
-static char *write_command(const struct job *job)
+/* head takes an early end of its input for success, and half a keeper must not be run. */
+static char *write_command(void)
 {
-    const char *chosen = environment_get(&job->forwarding.variables, "TMPDIR");
     struct utsname system;
     uname(&system);
     uint64_t unique = 0;
     randombytes_buf(&unique, sizeof unique);
     struct buffer script = {0};
-    if (chosen) {
-        buffer_format(&script, "TMPDIR=");
-        ssh_quote(&script, chosen);
-        buffer_format(&script, "; ");
-    }
-    buffer_format(
-        &script,
-        "test $(uname -m) = %s || { uname -m >&2; exit %d; }; "
-        "d=${TMPDIR:-/tmp}/minirun.%016" PRIx64 "; k=$d/minirun-keeper; "
-        "mkdir -m 700 \"$d\" || exit %d; trap 'rm -rf \"$d\"' EXIT; trap exit HUP INT PIPE TERM; "
-        "head -c %zu >\"$k\" && chmod 700 \"$k\" || exit %d; \"$k\"",
-        system.machine, STATUS_OTHER_MACHINE, unique, STATUS_CANNOT_WRITE, kit.keeper.length,
-        STATUS_CANNOT_WRITE);
+    buffer_format(&script,
+                  "test $(uname -m) = %s || { uname -m >&2; exit %d; }; "
+                  "IFS= read -r t; t=${t:-$TMPDIR}; test -d \"$t\" || t=/tmp; "
+                  "d=$t/minirun.%016" PRIx64 "; k=$d/minirun-keeper; "
+                  "mkdir -m 700 -- \"$d\" || exit %d; trap 'rm -rf -- \"$d\"' EXIT; trap exit HUP "
+                  "INT PIPE TERM; "
+                  "n=%zu; head -c $n >\"$k\" && test $(wc -c <\"$k\") = $n && "
+                  "chmod -- 700 \"$k\" || exit %d; \"$k\"",
+                  system.machine, STATUS_OTHER_MACHINE, unique, STATUS_CANNOT_WRITE,
+                  kit.keeper_size, STATUS_CANNOT_WRITE);
     struct buffer command = {0};
     buffer_format(&command, "exec /bin/sh -c ");
     ssh_quote(&command, script.bytes);
@@ -133,7 +135,7 @@ static void start(struct node *const *nodes, size_t count)
                                      .after = &kit.files,
                                      .ended = on_ended};
         start.orders.flags |= ORDER_FILES_FOLLOW;
-        char *command = write_command(nodes[i]->job);
+        char *command = write_command();
         if (*kit.error.text)
             node_keeper_gone(nodes[i],
                              finding_create("ship", "ship-failed", "", "%s", kit.error.text));
