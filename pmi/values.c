@@ -40,7 +40,10 @@ struct wireup values_fence(const char *label, const pmix_proc_t *procs, size_t c
 /* A published value may be of any PMIx type, so libpmix packs it, with its publisher. */
 struct wireup values_publish(const pmix_proc_t *publisher, const pmix_info_t *info, size_t count)
 {
-    struct wireup request = {.kind = WIREUP_PUBLISH};
+    const pmix_info_t *lifetime = find(info, count, PMIX_PERSISTENCE);
+    struct wireup request = {.kind = WIREUP_PUBLISH,
+                             .number = lifetime &&
+                                       lifetime->value.data.persist == PMIX_PERSIST_FIRST_READ};
     for (size_t i = 0; i < count; i++) {
         if (text_starts(info[i].key, "pmix.")) /* a directive */
             continue;

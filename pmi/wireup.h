@@ -9,7 +9,7 @@
  *   FENCE       label, participants    -               this node's    data: every node's,
  *                                                                     number: a fresh one
  *   FETCH       world                  rank            -              data: that rank's
- *   PUBLISH     key, value, ...        -               -              -
+ *   PUBLISH     key, value, ...        1: read once    -              -
  *   LOOKUP      keys                   seconds to wait -              words: key, value, ...
  *   UNPUBLISH   keys                   -               -              -
  *   SPAWN       -                      -               a world        words: the world's name
