@@ -155,8 +155,7 @@ static pmix_status_t on_fence(const pmix_proc_t *procs, size_t count, const pmix
     struct upcall upcall = {
         .request = values_fence("PMIx fence", procs, count), .give_data = give, .context = context};
     buffer_add(&upcall.request.data, data, length);
-    if (upcalls_library_version() < 5)
-        free(data); /* it is the host's */
+    free(data); /* it is the host's, in every version */
     return post("fence", NULL, upcall);
 }
 
@@ -171,16 +170,29 @@ static pmix_status_t on_connect(const pmix_proc_t *procs, size_t count, const pm
                                 .context = context});
 }
 
+static void refuse_groups(void *unused)
+{
+    (void)unused;
+    host->failed(host->context, "MPI Sessions and PMIx groups need libpmix 5 or later in minirun's "
+                                "daemon, which has libpmix 4; give it a newer one with "
+                                "--daemon-env LD_LIBRARY_PATH=DIRECTORY");
+}
+
 static pmix_status_t on_group(pmix_group_operation_t operation, char *name,
                               const pmix_proc_t *procs, size_t count, const pmix_info_t *info,
                               size_t info_count, pmix_info_cbfunc_t give, void *context)
 {
     (void)info, (void)info_count;
-    /* libpmix 4 never sends the member list that Open MPI 5's client waits for. */
-    if (upcalls_library_version() < 5)
-        return PMIX_ERR_NOT_SUPPORTED;
-    char *label = text_format("PMIx group %s %s", name,
-                              operation == PMIX_GROUP_CONSTRUCT ? "begins" : "ends");
+    /* We keep no record of a group. Were the answer put off, libpmix 5 would ask a second time
+     * for a group within one node, and then free its own record twice. */
+    if (operation == PMIX_GROUP_DESTRUCT)
+        return PMIX_OPERATION_SUCCEEDED;
+    /* libpmix 4 sends no member list, which newer clients need, and hangs them if we refuse. */
+    if (upcalls_library_version() < 5) {
+        mailbox_post(refuse_groups, NULL);
+        return PMIX_SUCCESS;
+    }
+    char *label = text_format("PMIx group %s", name);
     const struct upcall upcall = {
         .request = values_fence(label, procs, count), .give_group = give, .context = context};
     free(label);
