@@ -6,9 +6,11 @@
 #include "common/text.h"
 #include "daemon/output.h"
 #include "daemon/postmortem.h"
+#include "daemon/ranks.h"
 #include "daemon/topology.h"
 
 #include <errno.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -91,6 +93,9 @@ static void on_aborted(void *context, int code, const char *message)
     pack_text(&body, message);
     link_send(rank->local->daemon->link, MESSAGE_ABORTED, &body);
     postmortem_examine_abort(rank);
+    /* MPICH 5 counts on being killed: its MPI_Abort returns to the program. */
+    if (rank->pmi.has_aborted)
+        ranks_signal_one(rank, SIGKILL);
 }
 
 static void on_requested(void *daemon, void *context, const char *protocol, const char *request)

@@ -206,6 +206,11 @@ static void signal_rank(struct rank *rank, void *signal_number)
         kill(rank->pid, *(int *)signal_number); /* it has left its group */
 }
 
+void ranks_signal_one(struct rank *rank, int signal_number)
+{
+    signal_rank(rank, &signal_number);
+}
+
 void ranks_signal(struct daemon *daemon, int signal_number)
 {
     ranks_for_each(daemon, signal_rank, &signal_number);

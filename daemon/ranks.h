@@ -7,6 +7,7 @@
 
 void ranks_start(struct local_world *local);
 void ranks_signal(struct daemon *daemon, int signal_number);
+void ranks_signal_one(struct rank *rank, int signal_number);
 /* Sends the signal, and SIGKILL after a short grace. These ranks will not be blamed. */
 void ranks_stop(struct daemon *daemon, int signal_number);
 /* Visits every rank of every world. */

@@ -37,7 +37,8 @@ static int dispatch(struct wire_client *client, const struct wire_version *versi
     if (!command->name)
         return error_set(error, "%s has no request \"%.40s\"", version->name, name);
     /* A signal handler or another thread may abort at any moment. */
-    if (client->awaits_reply && !text_equal(name, "abort"))
+    client->has_aborted = text_equal(name, "abort");
+    if (client->awaits_reply && !client->has_aborted)
         return error_set(error, "it sent \"%s\" before its last request was answered", name);
     client->awaits_reply = true;
     client->host->requested(client->host->context, client->handle, version->name, name);
@@ -48,7 +49,7 @@ static int dispatch(struct wire_client *client, const struct wire_version *versi
 int wire_receive(struct wire_client *client, const char *bytes, size_t length, struct error *error)
 {
     buffer_add(&client->input, bytes, length);
-    while (client->input.length > 0) {
+    while (client->input.length > 0 && !client->has_aborted) {
         const struct wire_version *version =
             client->speaks_version_2 ? &wire_version_2 : &wire_version_1;
         const long used = version->parse(client, client->input.bytes, client->input.length);

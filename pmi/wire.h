@@ -19,6 +19,7 @@ struct wire_client {
 
     bool speaks_version_2;
     bool awaits_reply;
+    bool has_aborted; /* whatever it says after that is ignored */
     struct buffer input;
     struct list request; /* the latest, as key=value items */
     struct world spawn;  /* PMI-1 sends a spawn as one request for each app */
