@@ -47,6 +47,7 @@ static void refuse(struct request *request, const struct error *error)
     job_note(node->job, node,
              finding_as_warning(finding_create("run", "spawn-refused", "",
                                                "cannot do MPI_Comm_spawn: %s", error->text)));
+    report_text_say_warnings(&node->job->report);
     exchange_answer(request->asker, &(struct wireup){.kind = WIREUP_REFUSED});
     world_clear(&request->placement.world);
     free(request);
@@ -76,6 +77,13 @@ void dynamic_spawn(struct asker asker, struct wireup *wireup)
     job_advance(job);
 }
 
+/* A parent that hands its children a port then waits on it. */
+static bool parent_waits(const struct world *world)
+{
+    const char *port = environment_get(&world->apps[0].environment, "OMPI_PARENT_PORT");
+    return world->preset.count > 0 || (port && *port);
+}
+
 void dynamic_advance(struct job *job)
 {
     if (STAILQ_EMPTY(&requests) || job_is_starting_nodes(job) || job->doomed)
@@ -87,8 +95,9 @@ void dynamic_advance(struct job *job)
         struct request *request = STAILQ_FIRST(&requests);
         STAILQ_REMOVE_HEAD(&requests, others);
         struct error error;
-        const struct roster *roster = roster_start(job, &request->placement, &error);
+        struct roster *roster = roster_start(job, &request->placement, &error);
         if (roster) {
+            roster->someone_waits = parent_waits(&roster->world);
             struct wireup answer = {.kind = WIREUP_GRANTED};
             list_add(&answer.words, roster->world.name);
             exchange_answer(request->asker, &answer);

@@ -34,7 +34,9 @@ static void blame(struct member *member, struct finding *finding, bool is_in_mpi
 static void blame_early_leavers(void *context)
 {
     struct roster *roster = context;
-    for (uint32_t rank = 0; rank < roster->world.size && roster->running > 0; rank++) {
+    /* A spawned world's parents wait for it too. */
+    const uint32_t waiting = roster->world.id ? roster->job->ranks_running : roster->running;
+    for (uint32_t rank = 0; rank < roster->world.size && waiting > 0; rank++) {
         struct member *member = &roster->members[rank];
         if (!member->left_early || member->failure)
             continue;
