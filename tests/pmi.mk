@@ -1,0 +1,1 @@
+unit_tests += tests/unit/wire_test tests/unit/world_test
