@@ -16,6 +16,7 @@ include launcher/plan.mk
 include launcher/tm.mk
 include transport/rdma.mk
 include launcher/core.mk
+include tests/pmi.mk
 include tests/cargo.mk
 
 noinst_LIBRARIES = libcommon.a libdiagnose.a libtransport.a libpmi.a liblauncher.a
