@@ -4,7 +4,7 @@
 
 #include "launcher/exchange.h"
 
-void dynamic_spawn(struct asker asker, struct wireup *request);
+void dynamic_spawn(struct asker asker, struct wireup *wireup);
 /* Starts the worlds whose nodes are now ready. */
 void dynamic_advance(struct job *job);
 
