@@ -17,9 +17,14 @@
 #include <errno.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/param.h>
 #include <sys/wait.h>
 
 #define STOP_GRACE 2.0
+#define LOOK_INTERVAL 0.1
+
+/* The longest doubt must end before the launcher gives up on ranks that it has stopped. */
+enum { RANKS_PER_LOOK = 16, MOST_LOOKS = 60 };
 
 /* For each rank: two pipes and a PMI socket. The rest is for the daemon itself. */
 enum { DESCRIPTORS_PER_RANK = 3, SPARE_DESCRIPTORS = 48 };
@@ -61,11 +66,43 @@ static void report_end(struct rank *rank, int wait_status)
         postmortem_examine(rank);
 }
 
+/* A PMIx client waits only 2 s for its finalize to be acknowledged. On a crowded node it can be
+ * gone before libpmix has read that message, so the verdict waits for libpmix to catch up. */
+struct doubt {
+    struct rank *rank;
+    uint32_t looks_left;
+    struct watch *timer;
+};
+
+static void look_for_finalize(void *context)
+{
+    struct doubt *doubt = context;
+    if (doubt->rank->progress == PROGRESS_JOINED && doubt->looks_left-- > 0) {
+        loop_start_after(doubt->timer, LOOK_INTERVAL);
+        return;
+    }
+    report_end(doubt->rank, 0);
+    loop_destroy(&doubt->timer);
+    free(doubt);
+}
+
+static void report_end_once_sure(struct rank *rank)
+{
+    struct doubt *doubt = memory_new(1, sizeof *doubt);
+    *doubt = (struct doubt){rank, MIN(rank->local->rank_count / RANKS_PER_LOOK, MOST_LOOKS),
+                            loop_timer(look_for_finalize, doubt)};
+    rank->state = RANK_ENDED;
+    look_for_finalize(doubt);
+}
+
 static void on_rank_ended(void *context, int wait_status)
 {
     struct rank *rank = context;
     rank->local->daemon->running_ranks--;
-    report_end(rank, wait_status);
+    if (wait_status == 0 && rank->progress == PROGRESS_JOINED && !rank->stopped_by_us)
+        report_end_once_sure(rank);
+    else
+        report_end(rank, wait_status);
     ending_advance(rank->local->daemon);
 }
 

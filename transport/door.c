@@ -139,6 +139,7 @@ static void make_room(struct door *door)
     struct visitor *oldest = NULL;
     struct visitor *visitor = NULL;
     TAILQ_FOREACH (visitor, &door->visitors, others) {
+        // NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it cannot follow TAILQ_REMOVE
         if (visitor->transport != TRANSPORT_STDIO &&
             (!oldest || (oldest->welcomed && !visitor->welcomed)))
             oldest = visitor;

@@ -105,7 +105,7 @@ try_seed() {
     ln -s /bin/sh rank
     harmed=0
     defer cat story # bats shows it if the test fails
-    for seed in ${CHAOS_SEEDS:-$(seq 0 14) 18 20}; do
+    for seed in ${CHAOS_SEEDS:-$(seq 0 14) 81 83}; do
         try_seed "$seed" >story 2>&1
         echo "# $(head -1 story): ${#struck[@]} struck, status $status" >&3
     done

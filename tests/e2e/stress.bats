@@ -30,6 +30,20 @@ one_job() {
     equal "$(sort results | uniq -c | sed 's/^ *//')" "1000 right"
 }
 
+@test "a rank of a crowded node that exits before its finalize has been read is not blamed" {
+    local flags rank daemon
+    read -ra flags < <(pkg-config --cflags --libs pmix)
+    cc -D_GNU_SOURCE -o impatient "$SOURCE/tests/programs/impatient.c" "${flags[@]}"
+    launch_in_background -n 255 sh -c 'echo cmd=finalize >&"$PMI_FD" && read -r reply <&"$PMI_FD"' : \
+        -n 1 sh -c 'exec ./impatient >ids'
+    eventually has_lines 1 ids
+    read -r rank daemon <ids
+    eventually has_ended "$rank"
+    kill -CONT "$daemon"
+    ends_with 0
+    equal "$stderr" ""
+}
+
 @test "a job past the stated limits is refused, and the limit is named" {
     launch 125 -np 2000000000 true
     says 1048576
