@@ -12,6 +12,13 @@
 #include <stdlib.h>
 #include <sys/queue.h>
 
+/* Open MPI passes its settings on, but the parent's daemon chose these for the parent's node. If
+ * the user set them, the children have them from the job. */
+#define NODE_SETTINGS                                                                              \
+    "OMPI_MCA_btl_vader_backing_directory OMPI_MCA_btl_sm_backing_directory "                      \
+    "OMPI_MCA_osc_sm_backing_directory OMPI_MCA_osc_rdma_backing_directory "                       \
+    "OMPI_MCA_mpi_oversubscribe OMPI_MCA_orte_bound_at_launch"
+
 struct request {
     STAILQ_ENTRY(request) others;
     struct asker asker;
@@ -30,6 +37,7 @@ static int inherit(const struct job *job, struct world *world, struct error *err
     for (struct app *app = world->apps; app < world->apps + world->app_count; app++) {
         struct list environment = {0};
         list_extend(&environment, parent->environment.items);
+        environment_remove_matching(&app->environment, NODE_SETTINGS);
         environment_overlay(&environment, &app->environment);
         list_clear(&app->environment);
         app->environment = environment;

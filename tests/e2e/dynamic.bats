@@ -41,6 +41,12 @@ spawns() {
     done
 }
 
+@test "children on another node do not inherit what suited their parent's node" {
+    use openmpi spawner
+    launch 0 -np 1 -H n1,n2 ./spawner 2 host=n2 ./spawner word
+    equal "$output|$stderr" "0/2 0 n2 $WORK word"$'\n'"1/2 0 n2 $WORK word|"
+}
+
 @test "a spawned rank's MPI_Abort is in the report, and does not return" {
     for library in openmpi mpich5; do
         use "$library" spawner
