@@ -32,9 +32,9 @@ got() {
     grep -E "\b$1\b.* gets " <<<"$stderr" | sed 's|.*/||' | sort | xargs
 }
 
-# arriving NODE PATTERN: part of such a file is there.
+# arriving NODE PATTERN [MIB]: part of such a file is there, and more than that much.
 arriving() {
-    [[ $(on "$1" find /tmp -path "*/minirun.*/$2" -size +0) ]]
+    [[ $(on "$1" find /tmp -path "*/minirun.*/$2" -size "+${3-0}M") ]]
 }
 
 # runs_on_bare_nodes LIBRARY NODE...
@@ -205,8 +205,9 @@ runs_on_bare_nodes() {
     # AddressSanitizer would hold on to what has been freed.
     export ASAN_OPTIONS=${ASAN_OPTIONS-}:quarantine_size_mb=1
     launch_in_background --ship -H n1 ./large -c 'stat -Lc %s /proc/$$/exe; exec sleep 100'
+    local pid size
+    for size in {63..1023..64}; do eventually arriving n1 ship/large "$size"; done
     eventually has_lines 1 out
-    local pid
     for pid in "$launcher" "$(pid_on n1 minirund)"; do
         (($(awk '/^VmHWM/ { print $2 }' "/proc/$pid/status") < 64 * 1024))
     done
