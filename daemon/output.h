@@ -14,7 +14,7 @@ void output_add_error(struct rank *rank, const char *text);
 void output_receive_credit(struct daemon *daemon, struct message *message);
 
 /* Reads what is in the pipe now, credit or not. */
-void output_read_waiting(struct rank_output *output);
+void output_read_waiting(struct rank_output *stream);
 /* From now on an empty pipe counts as a closed one. */
 void output_read_to_end(struct daemon *daemon);
 bool output_is_closed(void);

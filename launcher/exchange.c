@@ -78,12 +78,12 @@ static void destroy(struct fence *fence)
     free(fence);
 }
 
-/* Takes over `identity`. NULL if a participant is unknown, or the node is none of theirs. */
-static struct fence *open_fence(const struct node *node, char *identity, const struct list *words)
+/* NULL if a participant is unknown, or the node is none of theirs. */
+static struct fence *open_fence(const struct node *node, const struct list *words)
 {
     static uint32_t opened;
     struct fence *fence = memory_new(1, sizeof *fence);
-    *fence = (struct fence){.identity = identity,
+    *fence = (struct fence){.identity = identify(words),
                             .answer = {.kind = WIREUP_GRANTED, .number = ++opened},
                             .seats = memory_new(node->job->node_count, sizeof *fence->seats),
                             .opened_at = clock_now()};
@@ -109,10 +109,8 @@ static struct fence *find_fence(const struct node *node, const struct list *word
     struct fence *fence = TAILQ_FIRST(&fences);
     while (fence && !(awaits(fence, node) && text_equal(fence->identity, identity)))
         fence = TAILQ_NEXT(fence, others);
-    if (!fence)
-        return open_fence(node, identity, words);
     free(identity);
-    return fence;
+    return fence ? fence : open_fence(node, words);
 }
 
 static void release(struct fence *fence, const struct node *last)

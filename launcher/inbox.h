@@ -4,6 +4,7 @@
 
 #include "transport/message.h"
 
-void inbox_receive(void *node, struct message *message);
+/* The context is the node. */
+void inbox_receive(void *context, struct message *message);
 
 #endif

@@ -85,6 +85,8 @@ void judge_aborted(struct node *node, struct message *message)
     if (!text_equal(words, "N/A"))
         finding_quote(finding, words);
     blame(member, finding, true, true);
+    /* For the program's own call, libraries give no words, or words that name the call. */
+    member->failure->library_gave_up = *finding->evidence && !text_after(words, "MPI_Abort");
 }
 
 void judge_exited(struct node *node, struct message *message)

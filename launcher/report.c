@@ -43,12 +43,26 @@ static const struct finding *failure_in(const struct incident *incident)
     return finding;
 }
 
+static bool gave_up(const struct finding *failure)
+{
+    return environment_matches(failure->kind, "exit abort") ||
+           environment_matches(failure->subject, "SIGABRT SIGPIPE");
+}
+
+/* A dying rank's sockets close before its daemon hears of the death, so the abort of a peer that
+ * noticed can reach us first. */
 const struct finding *report_first_failure(const struct report *report)
 {
-    const struct finding *first = NULL;
-    for (size_t i = 0; i < report->count && !first; i++)
-        first = failure_in(report->incidents[i]);
-    return first;
+    const struct finding *early_abort = NULL;
+    for (size_t i = 0; i < report->count; i++) {
+        const struct incident *incident = report->incidents[i];
+        const struct finding *failure = failure_in(incident);
+        if (failure && !early_abort && incident->library_gave_up)
+            early_abort = failure;
+        else if (failure && (!early_abort || (incident->node && !gave_up(failure))))
+            return failure;
+    }
+    return early_abort;
 }
 
 int report_status(const struct report *report)
@@ -162,11 +176,10 @@ static bool has_load_failure(const struct finding *chain)
 static bool is_aftermath(const struct incident *incident, const struct finding *first)
 {
     const struct finding *own = failure_in(incident);
-    if (!incident->may_be_effect || !own || own == first || has_load_failure(own))
+    if (!(incident->may_be_effect || incident->library_gave_up) || !own || own == first ||
+        has_load_failure(own))
         return false;
-    const bool gave_up = environment_matches(own->kind, "exit abort") ||
-                         environment_matches(own->subject, "SIGABRT SIGPIPE");
-    return gave_up && (!text_equal(own->message, first->message) || has_load_failure(first));
+    return gave_up(own) && (!text_equal(own->message, first->message) || has_load_failure(first));
 }
 
 struct paragraphs report_group(const struct report *report, unsigned parts)

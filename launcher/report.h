@@ -14,7 +14,8 @@ struct incident {
     const char *node; /* NULL if it concerns the whole job */
     int64_t rank;
     uint32_t world;
-    bool may_be_effect; /* the rank was in MPI when the job had already been doomed */
+    bool may_be_effect;   /* the rank was in MPI when the job had already been doomed */
+    bool library_gave_up; /* an abort that the program did not ask for */
     bool told;
 };
 

@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # Signals, failures and clean-up. Every test also fails if it leaves anything (see helpers.bash).
-# shellcheck disable=SC2016,SC2154 # the ranks' shells expand these; bats sets $stderr
+# shellcheck disable=SC2016,SC2154,SC2030,SC2031 # the ranks' shells expand these; bats sets $stderr
 load helpers
 
 # Each rank leaves a detached grandchild that ignores SIGTERM, and files in the private directories.
@@ -53,6 +53,17 @@ MESSY='setsid sh -c "trap \"\" TERM; exec sleep 999" &
         esac; exec sleep 999'
     report '[.failures[] | [.nodes, .ranks]]' '[[["n1"],[0]],[["n2"],[1]]]'
     says "minirun stopped the other"
+}
+
+@test "a crash is blamed even if news of a peer that gave up comes first, but not before a real abort" {
+    local script='if [ $MINIRUN_RANK = 0 ]; then echo "cmd=abort exitcode=14 message=$0" >&3; exec sleep 99; fi
+        until grep -q "rank 0 aborts" err; do sleep 0.01; done; kill -SEGV $$'
+    launch_in_background --trace -H n1,n2 sh -c "$script" "Socket closed"
+    ends_with 139
+    blames n2 signal
+    launch_in_background --trace -H n1,n2 sh -c "$script" "application called MPI_Abort"
+    ends_with 14
+    blames n1,n2 abort
 }
 
 @test "with -disable-auto-cleanup the others run on" {
