@@ -21,14 +21,14 @@ static const struct {
     const char *name;
     const char *awaited; /* what has not happened if the start times out in this state */
 } states[NODE_STATE_COUNT] = {
-    [NODE_UNUSED] = {"not needed"},
-    [NODE_QUEUED] = {"waiting for its turn to start"},
+    [NODE_UNUSED] = {"not needed", NULL},
+    [NODE_QUEUED] = {"waiting for its turn to start", NULL},
     [NODE_STARTING] = {"starting its keeper", "no word from minirun's keeper"},
     [NODE_KEPT] = {"starting its daemon", "the keeper runs, but the daemon has not called back"},
     [NODE_LINKED] = {"reporting in", "the daemon is linked, but has not reported ready"},
-    [NODE_READY] = {"ready"},
-    [NODE_DONE] = {"done"},
-    [NODE_FAILED] = {"failed"},
+    [NODE_READY] = {"ready", NULL},
+    [NODE_DONE] = {"done", NULL},
+    [NODE_FAILED] = {"failed", NULL},
 };
 
 const char *node_state_name(const struct node *node)
