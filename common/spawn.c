@@ -41,8 +41,11 @@ static int install_descriptors(const struct spawn *spawn)
 
 static void reset_signals(void)
 {
+    /* Not sigaction(): it refuses glibc's own two signals, which posix_spawn leaves ignored. All
+     * zeros mean SIG_DFL in the kernel's layout too. */
+    static const struct sigaction by_default;
     for (int number = 1; number < NSIG; number++)
-        sigaction(number, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
+        syscall(SYS_rt_sigaction, number, &by_default, NULL, (size_t)NSIG / 8);
     sigset_t none;
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);
