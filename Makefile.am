@@ -10,8 +10,8 @@ noinst_LIBRARIES = libcommon.a libdiagnose.a libtransport.a libpmi.a liblauncher
 
 libcommon_a_SOURCES = common/buffer.c common/buffer.h common/capture.c common/capture.h \
 	common/clock.c common/clock.h common/environment.c common/environment.h common/error.c \
-	common/error.h common/file.c common/file.h common/finding.c common/finding.h \
-	common/list.c common/list.h common/loop.c common/loop.h common/mailbox.c common/mailbox.h \
+	common/error.h common/file.c common/file.h common/finding.c common/finding.h common/list.c \
+	common/list.h common/loop.c common/loop.h common/mailbox.c common/mailbox.h \
 	common/memory.c common/memory.h common/merge.c common/merge.h common/pack.c common/pack.h \
 	common/spawn.c common/spawn.h common/text.c common/text.h
 
@@ -28,50 +28,59 @@ libtransport_a_SOURCES = transport/address.c transport/address.h transport/bulle
 	transport/bulletin.h transport/call.c transport/call.h transport/door.c transport/door.h \
 	transport/handshake.c transport/handshake.h transport/link.c transport/link.h \
 	transport/message.h transport/orders.c transport/orders.h transport/record.c \
-	transport/record.h transport/shape.c transport/shape.h transport/start.c \
-	transport/start.h
+	transport/record.h transport/shape.c transport/shape.h transport/start.c transport/start.h
 
 libpmi_a_SOURCES = pmi/gate.c pmi/gate.h pmi/namespace.c pmi/namespace.h pmi/server.c \
-	pmi/server.h pmi/store.c pmi/store.h pmi/upcalls.c pmi/upcalls.h pmi/values.c \
-	pmi/values.h pmi/wire.c pmi/wire.h pmi/wire_1.c pmi/wire_2.c pmi/wireup.c pmi/wireup.h \
-	pmi/world.c pmi/world.h
+	pmi/server.h pmi/store.c pmi/store.h pmi/upcalls.c pmi/upcalls.h pmi/values.c pmi/values.h \
+	pmi/wire.c pmi/wire.h pmi/wire_1.c pmi/wire_2.c pmi/wireup.c pmi/wireup.h pmi/world.c \
+	pmi/world.h
 
-liblauncher_a_SOURCES = bridge/bridge.c bridge/bridge.h launcher/allocation.c \
-	launcher/allocation.h launcher/app_file.c launcher/app_file.h launcher/binding.c \
-	launcher/binding.h launcher/check.c launcher/check.h launcher/check_table.c \
-	launcher/check_table.h launcher/colour.c launcher/colour.h launcher/compare.c \
-	launcher/compare.h launcher/console.c launcher/console.h launcher/drift.c \
-	launcher/drift.h launcher/dry_run.c launcher/dry_run.h launcher/dynamic.c \
-	launcher/dynamic.h launcher/escape.c launcher/escape.h launcher/exchange.c \
-	launcher/exchange.h launcher/forwarding.c launcher/forwarding.h launcher/help.c \
-	launcher/help.h launcher/host_list.c launcher/host_list.h launcher/host_range.c \
-	launcher/host_range.h launcher/hosts.c launcher/hosts.h launcher/inbox.c launcher/inbox.h \
-	launcher/input.c launcher/input.h launcher/job.c launcher/job.h launcher/judge.c \
-	launcher/judge.h launcher/label.c launcher/label.h launcher/manifest.c \
-	launcher/manifest.h launcher/names.c launcher/names.h launcher/node.c launcher/node.h \
-	launcher/options.c launcher/options.h launcher/options_table.c launcher/options_table.h \
-	launcher/options_take.c launcher/options_take.h launcher/outlet.c launcher/outlet.h \
-	launcher/placement.c launcher/placement.h launcher/plan.c launcher/plan.h \
-	launcher/plan_display.c launcher/plan_display.h launcher/policy.c launcher/policy.h \
-	launcher/pools.c launcher/pools.h launcher/progress.c launcher/progress.h \
-	launcher/question.c launcher/question.h launcher/rank_file.c launcher/rank_file.h \
-	launcher/reception.c launcher/reception.h launcher/report.c launcher/report.h \
-	launcher/report_echo.c launcher/report_echo.h launcher/report_json.c \
-	launcher/report_json.h launcher/report_text.c launcher/report_text.h launcher/roster.c \
-	launcher/roster.h launcher/ship.c launcher/ship.h launcher/signals.c launcher/signals.h \
-	launcher/ssh.c launcher/ssh.h launcher/ssh_words.c launcher/ssh_words.h \
-	launcher/starter.c launcher/starter.h launcher/starter_group.c launcher/starter_group.h \
-	launcher/starter_local.c launcher/starter_ship.c launcher/starter_slurm.c \
-	launcher/starter_ssh.c launcher/starter_tm.c launcher/status.c launcher/status.h \
-	launcher/tally.c launcher/tally.h launcher/tether.c launcher/tether.h \
-	launcher/text_file.c launcher/text_file.h launcher/trace.c launcher/trace.h \
-	launcher/verbs.c launcher/verbs.h launcher/verbs_steer.c launcher/worker.c \
-	launcher/worker.h launcher/writer.c launcher/writer.h
+liblauncher_a_SOURCES = bridge/bridge.c bridge/bridge.h launcher/forwarding.c \
+	launcher/forwarding.h launcher/inbox.c launcher/inbox.h launcher/job.c launcher/job.h \
+	launcher/judge.c launcher/judge.h launcher/node.c launcher/node.h launcher/reception.c \
+	launcher/reception.h launcher/roster.c launcher/roster.h launcher/signals.c \
+	launcher/signals.h launcher/status.c launcher/status.h launcher/trace.c launcher/trace.h \
+	launcher/verbs.c launcher/verbs.h launcher/verbs_steer.c launcher/check/check.c \
+	launcher/check/check.h launcher/check/check_table.c launcher/check/check_table.h \
+	launcher/check/drift.c launcher/check/drift.h launcher/check/question.c \
+	launcher/check/question.h launcher/check/tally.c launcher/check/tally.h \
+	launcher/console/colour.c launcher/console/colour.h launcher/console/console.c \
+	launcher/console/console.h launcher/console/escape.c launcher/console/escape.h \
+	launcher/console/input.c launcher/console/input.h launcher/console/label.c \
+	launcher/console/label.h launcher/console/outlet.c launcher/console/outlet.h \
+	launcher/console/progress.c launcher/console/progress.h launcher/console/worker.c \
+	launcher/console/worker.h launcher/console/writer.c launcher/console/writer.h \
+	launcher/options/app_file.c launcher/options/app_file.h launcher/options/help.c \
+	launcher/options/help.h launcher/options/options.c launcher/options/options.h \
+	launcher/options/options_table.c launcher/options/options_table.h \
+	launcher/options/options_take.c launcher/options/options_take.h \
+	launcher/options/text_file.c launcher/options/text_file.h launcher/plan/allocation.c \
+	launcher/plan/allocation.h launcher/plan/binding.c launcher/plan/binding.h \
+	launcher/plan/dry_run.c launcher/plan/dry_run.h launcher/plan/host_list.c \
+	launcher/plan/host_list.h launcher/plan/host_range.c launcher/plan/host_range.h \
+	launcher/plan/hosts.c launcher/plan/hosts.h launcher/plan/placement.c \
+	launcher/plan/placement.h launcher/plan/plan.c launcher/plan/plan.h \
+	launcher/plan/plan_display.c launcher/plan/plan_display.h launcher/plan/policy.c \
+	launcher/plan/policy.h launcher/plan/pools.c launcher/plan/pools.h \
+	launcher/plan/rank_file.c launcher/plan/rank_file.h launcher/report/compare.c \
+	launcher/report/compare.h launcher/report/report.c launcher/report/report.h \
+	launcher/report/report_echo.c launcher/report/report_echo.h launcher/report/report_json.c \
+	launcher/report/report_json.h launcher/report/report_text.c launcher/report/report_text.h \
+	launcher/ship/manifest.c launcher/ship/manifest.h launcher/ship/ship.c \
+	launcher/ship/ship.h launcher/starter/ssh.c launcher/starter/ssh.h \
+	launcher/starter/ssh_words.c launcher/starter/ssh_words.h launcher/starter/starter.c \
+	launcher/starter/starter.h launcher/starter/starter_group.c \
+	launcher/starter/starter_group.h launcher/starter/starter_local.c \
+	launcher/starter/starter_ship.c launcher/starter/starter_slurm.c \
+	launcher/starter/starter_ssh.c launcher/starter/starter_tm.c launcher/starter/tether.c \
+	launcher/starter/tether.h launcher/wireup/dynamic.c launcher/wireup/dynamic.h \
+	launcher/wireup/exchange.c launcher/wireup/exchange.h launcher/wireup/names.c \
+	launcher/wireup/names.h
 
-keeper_sources = daemon/cargo_file.c daemon/cargo_file.h daemon/keeper.h daemon/keeper_explain.c \
-	daemon/keeper_explain.h daemon/keeper_home.c daemon/keeper_home.h daemon/keeper_main.c \
-	daemon/keeper_setup.c daemon/keeper_setup.h daemon/keeper_watch.c daemon/keeper_watch.h \
-	daemon/leftovers.c daemon/leftovers.h
+keeper_sources = daemon/cargo_file.c daemon/cargo_file.h daemon/leftovers.c \
+	daemon/leftovers.h daemon/keeper.h daemon/keeper/explain.c daemon/keeper/explain.h \
+	daemon/keeper/home.c daemon/keeper/home.h daemon/keeper/main.c daemon/keeper/setup.c \
+	daemon/keeper/setup.h daemon/keeper/watch.c daemon/keeper/watch.h
 
 daemon_sources = bridge/bridge.c bridge/bridge.h daemon/cargo.c daemon/cargo.h \
 	daemon/cargo_file.c daemon/cargo_file.h daemon/commands.c daemon/commands.h \
@@ -82,14 +91,14 @@ daemon_sources = bridge/bridge.c bridge/bridge.h daemon/cargo.c daemon/cargo.h \
 	daemon/rank_environment.h daemon/ranks.c daemon/ranks.h daemon/route.c daemon/route.h \
 	daemon/survey.c daemon/survey.h daemon/topology.c daemon/topology.h
 
-tm_sources = launcher/tm_library.c launcher/tm_library.h launcher/tm_main.c \
-	launcher/tm_protocol.h
+tm_sources = launcher/tm/main.c launcher/tm/tm_library.c launcher/tm/tm_library.h \
+	launcher/tm/tm_protocol.h
 
-rdma_sources = transport/rdma_caller.c transport/rdma_caller.h transport/rdma_devices.c \
-	transport/rdma_devices.h transport/rdma_events.c transport/rdma_events.h \
-	transport/rdma_listener.c transport/rdma_listener.h transport/rdma_main.c \
-	transport/rdma_queue.c transport/rdma_queue.h transport/rdma_status.h \
-	transport/rdma_stream.c transport/rdma_stream.h
+rdma_sources = transport/rdma/main.c transport/rdma/rdma_caller.c \
+	transport/rdma/rdma_caller.h transport/rdma/rdma_devices.c transport/rdma/rdma_devices.h \
+	transport/rdma/rdma_events.c transport/rdma/rdma_events.h transport/rdma/rdma_listener.c \
+	transport/rdma/rdma_listener.h transport/rdma/rdma_queue.c transport/rdma/rdma_queue.h \
+	transport/rdma/rdma_status.h transport/rdma/rdma_stream.c transport/rdma/rdma_stream.h
 
 # The programs lie side by side and find each other that way, so the tree can be moved.
 pkglibexec_PROGRAMS = libexec/minirun/minirun libexec/minirun/minirun-keeper \

@@ -8,7 +8,7 @@
 #include "common/loop.h"
 #include "common/text.h"
 #include "diagnose/inquiry.h"
-#include "transport/rdma_status.h"
+#include "transport/rdma/rdma_status.h"
 
 #include <errno.h>
 #include <signal.h>

@@ -2,7 +2,7 @@
 #ifndef LAUNCHER_FORWARDING_H
 #define LAUNCHER_FORWARDING_H
 
-#include "launcher/plan.h"
+#include "launcher/plan/plan.h"
 
 struct forwarding {
     struct list variables;        /* NAME=VALUE, for every node */

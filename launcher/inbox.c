@@ -2,13 +2,13 @@
 #include "launcher/inbox.h"
 
 #include "common/text.h"
-#include "launcher/console.h"
-#include "launcher/dynamic.h"
-#include "launcher/exchange.h"
-#include "launcher/input.h"
+#include "launcher/console/console.h"
+#include "launcher/console/input.h"
 #include "launcher/judge.h"
-#include "launcher/names.h"
 #include "launcher/trace.h"
+#include "launcher/wireup/dynamic.h"
+#include "launcher/wireup/exchange.h"
+#include "launcher/wireup/names.h"
 
 static void note_fallbacks(struct node *node)
 {

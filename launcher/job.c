@@ -2,19 +2,19 @@
 #include "launcher/job.h"
 
 #include "common/memory.h"
-#include "launcher/check.h"
-#include "launcher/console.h"
-#include "launcher/dynamic.h"
-#include "launcher/input.h"
+#include "launcher/check/check.h"
+#include "launcher/console/console.h"
+#include "launcher/console/input.h"
+#include "launcher/console/progress.h"
 #include "launcher/judge.h"
-#include "launcher/progress.h"
 #include "launcher/reception.h"
-#include "launcher/report_text.h"
-#include "launcher/ship.h"
+#include "launcher/report/report_text.h"
+#include "launcher/ship/ship.h"
 #include "launcher/signals.h"
-#include "launcher/starter.h"
+#include "launcher/starter/starter.h"
 #include "launcher/trace.h"
 #include "launcher/verbs.h"
+#include "launcher/wireup/dynamic.h"
 
 #include <signal.h>
 #include <sodium.h>

@@ -10,7 +10,7 @@
 
 #include "launcher/forwarding.h"
 #include "launcher/node.h"
-#include "launcher/report.h"
+#include "launcher/report/report.h"
 
 enum job_phase {
     JOB_STARTING,  /* until every node is ready or has failed */

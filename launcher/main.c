@@ -1,11 +1,11 @@
 /* minirun: starts an MPI job, and explains in one place whatever goes wrong with it. */
 #include "common/file.h"
-#include "launcher/compare.h"
-#include "launcher/dry_run.h"
-#include "launcher/escape.h"
-#include "launcher/help.h"
-#include "launcher/report_json.h"
-#include "launcher/report_text.h"
+#include "launcher/console/escape.h"
+#include "launcher/options/help.h"
+#include "launcher/plan/dry_run.h"
+#include "launcher/report/compare.h"
+#include "launcher/report/report_json.h"
+#include "launcher/report/report_text.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -3,11 +3,11 @@
 
 #include "common/clock.h"
 #include "common/text.h"
-#include "launcher/console.h"
+#include "launcher/console/console.h"
 #include "launcher/inbox.h"
-#include "launcher/report_text.h"
+#include "launcher/report/report_text.h"
 #include "launcher/roster.h"
-#include "launcher/starter.h"
+#include "launcher/starter/starter.h"
 #include "launcher/trace.h"
 
 #include <sodium.h>

@@ -4,7 +4,7 @@
 
 #include "common/loop.h"
 #include "diagnose/inquiry.h"
-#include "launcher/plan.h"
+#include "launcher/plan/plan.h"
 #include "transport/bulletin.h"
 #include "transport/link.h"
 #include "transport/orders.h"

@@ -3,7 +3,7 @@
 
 #include "common/file.h"
 #include "common/memory.h"
-#include "launcher/starter.h"
+#include "launcher/starter/starter.h"
 #include "launcher/trace.h"
 #include "transport/address.h"
 #include "transport/door.h"

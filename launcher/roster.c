@@ -3,8 +3,8 @@
 
 #include "common/memory.h"
 #include "common/text.h"
-#include "launcher/console.h"
-#include "launcher/input.h"
+#include "launcher/console/console.h"
+#include "launcher/console/input.h"
 #include "transport/start.h"
 
 #include <inttypes.h>

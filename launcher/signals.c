@@ -2,7 +2,7 @@
 #include "launcher/signals.h"
 
 #include "common/memory.h"
-#include "launcher/console.h"
+#include "launcher/console/console.h"
 #include "launcher/status.h"
 
 #include <signal.h>

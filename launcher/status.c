@@ -2,9 +2,9 @@
 #include "launcher/status.h"
 
 #include "common/memory.h"
-#include "launcher/exchange.h"
-#include "launcher/report_text.h"
+#include "launcher/report/report_text.h"
 #include "launcher/roster.h"
+#include "launcher/wireup/exchange.h"
 
 #define ANSWER_DEADLINE 2.0
 

@@ -5,9 +5,9 @@
 #include "common/clock.h"
 #include "common/memory.h"
 #include "common/text.h"
-#include "launcher/console.h"
-#include "launcher/escape.h"
-#include "launcher/report_json.h"
+#include "launcher/console/console.h"
+#include "launcher/console/escape.h"
+#include "launcher/report/report_json.h"
 
 #include <errno.h>
 #include <stdio.h>

@@ -220,7 +220,7 @@ END
 
 # Each row of the table as "NAMES|VARIABLES".
 table_rows() {
-    tr -d '\n' <"$SOURCE/launcher/options_table.c" | sed 's/" *"//g; s/refusals\[\].*//' |
+    tr -d '\n' <"$SOURCE/launcher/options/options_table.c" | sed 's/" *"//g; s/refusals\[\].*//' |
         grep -oP '\{"\K-[^"]*",\s*(NULL|"[^"]*"),\s*(NULL|"[^"]*")' |
         sed -E 's/",\s*(NULL|"[^"]*"),\s*"?/|/; s/(NULL|")$//'
 }

@@ -22,7 +22,7 @@ block() {
     for folder in "${FOLDERS[@]}"; do
         below=common
         [[ $folder != @(launcher|daemon|bridge) ]] || below='common|transport|pmi|diagnose|bridge'
-        equal "$(grep '^#include "' "$folder"/*.[ch] | grep -Ev "\"($folder|$below)/")" ""
+        equal "$(grep -r '^#include "' "$folder" --include='*.[ch]' | grep -Ev "\"($folder|$below)/")" ""
     done
     equal "$(grep -l '^#include <pmix' -r "${FOLDERS[@]}" --include='*.[ch]' | cut -d/ -f1 | uniq)" pmi
 }

@@ -1,10 +1,10 @@
 /* The same text as a host file, a list after -host, a rank file and an app file. */
 #include "common/file.h"
 #include "common/text.h"
-#include "launcher/app_file.h"
-#include "launcher/host_list.h"
-#include "launcher/host_range.h"
-#include "launcher/rank_file.h"
+#include "launcher/options/app_file.h"
+#include "launcher/plan/host_list.h"
+#include "launcher/plan/host_range.h"
+#include "launcher/plan/rank_file.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 /* Reading options and the variables that stand for them. */
 #include "common/memory.h"
 #include "common/text.h"
-#include "launcher/options_table.h"
+#include "launcher/options/options_table.h"
 #include "tests/unit/planning.h"
 
 #include <setjmp.h>

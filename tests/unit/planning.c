@@ -4,7 +4,7 @@
 #include "common/file.h"
 #include "common/memory.h"
 #include "common/text.h"
-#include "launcher/text_file.h"
+#include "launcher/options/text_file.h"
 
 #include <setjmp.h>
 #include <stdio.h>

@@ -2,7 +2,7 @@
 #ifndef TESTS_UNIT_PLANNING_H
 #define TESTS_UNIT_PLANNING_H
 
-#include "launcher/plan.h"
+#include "launcher/plan/plan.h"
 
 struct example {
     const char *given;

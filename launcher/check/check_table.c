@@ -1,0 +1,257 @@
+/* The result of --check: a row for each kind of node, then each fact with the nodes that share
+ * it. Whatever is unlike most nodes is marked. */
+#include "launcher/check/check_table.h"
+
+#include "common/environment.h"
+#include "common/file.h"
+#include "common/memory.h"
+#include "common/text.h"
+#include "launcher/check/tally.h"
+#include "launcher/console/colour.h"
+#include "launcher/plan/host_range.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define CLOCK_TOLERANCE 0.5
+/* A link stands out if its round trip is above the floor, and so many times the median. */
+#define SLOW_FLOOR 0.01
+#define SLOW_FACTOR 10
+
+enum { MOST_COLUMNS = 6, WIDEST_PADDING = 48 };
+
+struct table {
+    struct row {
+        enum colour colour;
+        struct list cells;
+    } * rows;
+    size_t count;
+};
+
+static struct list *add_row(struct table *table, enum colour colour)
+{
+    table->rows = memory_grow(table->rows, table->count, sizeof *table->rows);
+    table->rows[table->count].colour = colour;
+    return &table->rows[table->count++].cells;
+}
+
+/* Clears the table. */
+static void lay_out(struct buffer *out, struct table *table)
+{
+    int widths[MOST_COLUMNS] = {0};
+    for (const struct row *row = table->rows; row < table->rows + table->count; row++) {
+        for (size_t i = 0; i < row->cells.count; i++) {
+            const int width = (int)strlen(row->cells.items[i]);
+            widths[i] = width > widths[i] && width <= WIDEST_PADDING ? width : widths[i];
+        }
+    }
+    for (struct row *row = table->rows; row < table->rows + table->count; row++) {
+        struct buffer line = {0};
+        buffer_format(&line, "%c",
+                      row->colour == COLOUR_ODD || row->colour == COLOUR_BAD ? '*' : ' ');
+        for (size_t i = 0; i < row->cells.count; i++)
+            buffer_format(&line, " %-*s", i + 1 < row->cells.count ? widths[i] + 1 : 0,
+                          row->cells.items[i]);
+        colour_add(out, STDOUT_FILENO, row->colour, line.bytes);
+        buffer_format(out, "\n");
+        buffer_clear(&line);
+        list_clear(&row->cells);
+    }
+    free(table->rows);
+    *table = (struct table){0};
+}
+
+static const char *fact(const struct examination *examination, const char *key)
+{
+    const char *value = environment_get(&examination->facts, key);
+    return value && *value ? value : "none";
+}
+
+static char *show_size(const struct examination *examination, const char *key)
+{
+    const double kibibytes = strtod(fact(examination, key), NULL) / 1024;
+    if (kibibytes < 0)
+        return text_copy("unlimited");
+    if (kibibytes < 1024)
+        return text_format("%.0f KiB", kibibytes);
+    return kibibytes < 1024 * 1024 ? text_format("%.0f MiB", kibibytes / 1024)
+                                   : text_format("%.0f GiB", kibibytes / 1024 / 1024);
+}
+
+static char *show_plain(const struct examination *examination, const char *key)
+{
+    return text_copy(fact(examination, key));
+}
+
+static char *show_directory(const struct examination *examination, const char *key)
+{
+    char *state = text_format("%s_state", key);
+    char *text = text_format("%s: %s", fact(examination, key), fact(examination, state));
+    free(state);
+    return text;
+}
+
+static char *show_clock(const struct examination *examination, const char *key)
+{
+    (void)key;
+    if (fabs(examination->clock_offset) < CLOCK_TOLERANCE + examination->round_trip / 2)
+        return text_format("within %g s of this host", CLOCK_TOLERANCE);
+    return text_format("%+.0f s from this host", examination->clock_offset);
+}
+
+static char *show_why_not_rdma(const struct examination *examination, const char *key)
+{
+    (void)key;
+    const char *reason = check_why_not_rdma(examination);
+    return reason ? text_format("no: %s", reason) : text_copy("yes");
+}
+
+static const struct topic {
+    const char *label;
+    const char *key;
+    char *(*show)(const struct examination *examination, const char *key);
+} topics[] = {
+    {"minirun", "version", show_plain},
+    {"CPU", "cpu_model", show_plain},
+    {"allowed cores", "cores", show_plain},
+    {"memory", "memory_bytes", show_size},
+    {"kernel", "kernel", show_plain},
+    {"glibc", "glibc", show_plain},
+    {"RDMA link", NULL, show_why_not_rdma},
+    {"RDMA ports", "rdma_ports", show_plain},
+    {"locked memory", "locked_memory_bytes", show_size},
+    {"TMPDIR", "tmpdir", show_directory},
+    {"shared memory", "shm", show_directory},
+    {"clock", NULL, show_clock},
+};
+
+static void add_topic(struct table *table, const struct topic *topic,
+                      const struct examination *examinations, uint32_t count)
+{
+    struct tally tally = {0};
+    for (uint32_t i = 0; i < count; i++) {
+        /* The launch host needs no link, so it is not odd for lacking one. */
+        if (examinations[i].facts.count == 0 ||
+            (topic->show == show_why_not_rdma && examinations[i].node->host->is_local))
+            continue;
+        char *text = topic->show(&examinations[i], topic->key);
+        tally_add(&tally, text, i, examinations[i].node->host->name);
+        free(text);
+    }
+    tally_sort(&tally);
+    for (size_t i = 0; i < tally.count; i++) {
+        struct list *cells = add_row(table, i == 0 ? COLOUR_NONE : COLOUR_ODD);
+        list_add(cells, i == 0 ? topic->label : "");
+        list_add(cells, tally.answers[i].text);
+        if (tally.count > 1)
+            list_adopt(cells, host_range_fold(&tally.answers[i].names));
+    }
+    tally_clear(&tally);
+}
+
+static int by_value(const void *one, const void *other)
+{
+    return (*(const double *)one > *(const double *)other) -
+           (*(const double *)one < *(const double *)other);
+}
+
+static double median_round_trip(const struct examination *examinations, uint32_t count)
+{
+    double *times = memory_new(count, sizeof *times);
+    size_t measured = 0;
+    for (uint32_t i = 0; i < count; i++)
+        if (examinations[i].round_trip > 0)
+            times[measured++] = examinations[i].round_trip;
+    qsort(times, measured, sizeof *times, by_value);
+    const double median = times[measured / 2];
+    free(times);
+    return median;
+}
+
+/* The result, a tab, and the link. */
+static char *summarise(const struct examination *examination, double usual_round_trip)
+{
+    const struct node *node = examination->node;
+    const struct finding *fault = node->failure ? node->failure->findings : examination->fault;
+    const bool slow = examination->round_trip > SLOW_FLOOR &&
+                      examination->round_trip > SLOW_FACTOR * usual_round_trip;
+    const char *link = node_transport_name(node);
+    struct buffer text = {0};
+    if (fault)
+        buffer_format(&text, "FAILED (%s): %s", fault->stage, fault->kind);
+    buffer_format(
+        &text, "%s%s%s%s\t%s", fault ? "" : "ok", examination->has_warnings ? ", warnings" : "",
+        examination->drifts ? ", drift" : "", slow ? ", slow link" : "", link ? link : "none");
+    for (const struct finding *reason = node->fallbacks; reason; reason = reason->next)
+        buffer_format(&text, ", no %s", reason->stage);
+    return buffer_take(&text);
+}
+
+enum measure { START_TIME, ROUND_TRIP, BANDWIDTH, MEASURE_COUNT };
+
+static char *show_range(const struct answer *answer, const struct examination *examinations,
+                        enum measure measure)
+{
+    static const struct {
+        int decimals;
+        const char *unit;
+    } forms[] = {[START_TIME] = {2, "s"}, [ROUND_TRIP] = {2, "ms"}, [BANDWIDTH] = {0, "MB/s"}};
+    double least = INFINITY;
+    double most = 0;
+    for (size_t i = 0; i < answer->names.count; i++) {
+        const struct examination *one = &examinations[answer->nodes[i]];
+        const double values[] = {one->node->ready_at - one->node->started_at, one->round_trip * 1e3,
+                                 one->bytes_per_second / 1e6};
+        least = values[measure] > 0 && values[measure] < least ? values[measure] : least;
+        most = values[measure] > most ? values[measure] : most;
+    }
+    const int decimals = forms[measure].decimals;
+    if (most <= 0)
+        return text_copy("-");
+    if (least == most)
+        return text_format("%.*f %s", decimals, most, forms[measure].unit);
+    return text_format("%.*f-%.*f %s", decimals, least, decimals, most, forms[measure].unit);
+}
+
+static void add_results(struct table *table, const struct examination *examinations, uint32_t count)
+{
+    const double usual_round_trip = median_round_trip(examinations, count);
+    struct tally tally = {0};
+    for (uint32_t i = 0; i < count; i++) {
+        if (examinations[i].node->state == NODE_UNUSED)
+            continue;
+        char *text = summarise(&examinations[i], usual_round_trip);
+        tally_add(&tally, text, i, examinations[i].node->host->name);
+        free(text);
+    }
+    tally_sort(&tally);
+    list_split(add_row(table, COLOUR_HEADING), "NODES,RESULT,LINK,START,ROUND TRIP,BANDWIDTH", ",");
+    for (const struct answer *answer = tally.answers; answer < tally.answers + tally.count;
+         answer++) {
+        const bool plain = text_starts(answer->text, "ok\t") && !strchr(answer->text, ',');
+        struct list *cells = add_row(table, plain                             ? COLOUR_GOOD
+                                            : text_starts(answer->text, "ok") ? COLOUR_ODD
+                                                                              : COLOUR_BAD);
+        list_adopt(cells, host_range_fold(&answer->names));
+        list_split(cells, answer->text, "\t");
+        for (enum measure measure = 0; measure < MEASURE_COUNT; measure++)
+            list_adopt(cells, show_range(answer, examinations, measure));
+    }
+    tally_clear(&tally);
+}
+
+void check_table_print(const struct job *job, const struct examination *examinations)
+{
+    struct buffer text = {0};
+    struct table table = {0};
+    add_results(&table, examinations, job->node_count);
+    lay_out(&text, &table);
+    buffer_format(&text, "\n");
+    for (size_t i = 0; i < COUNT_OF(topics); i++)
+        add_topic(&table, &topics[i], examinations, job->node_count);
+    lay_out(&text, &table);
+    file_write_all(STDOUT_FILENO, text.bytes, text.length);
+    buffer_clear(&text);
+}

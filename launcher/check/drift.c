@@ -1,0 +1,116 @@
+/* Finds the libraries whose path or build-id differs from that on most nodes. */
+#include "launcher/check/drift.h"
+
+#include "common/memory.h"
+#include "common/text.h"
+#include "launcher/check/tally.h"
+#include "launcher/report/report_json.h"
+
+#include <stdlib.h>
+
+static struct {
+    struct versions {
+        char *library;
+        struct tally tally;
+        bool *counted; /* for each node: several programs may use one library */
+    } * each;
+    size_t count;
+} drift;
+
+static struct versions *find(const char *library, uint32_t node_count)
+{
+    for (size_t i = 0; i < drift.count; i++)
+        if (text_equal(drift.each[i].library, library))
+            return &drift.each[i];
+    drift.each = memory_grow(drift.each, drift.count, sizeof *drift.each);
+    drift.each[drift.count] = (struct versions){.library = text_copy(library),
+                                                .counted = memory_new(node_count, sizeof(bool))};
+    return &drift.each[drift.count++];
+}
+
+void drift_add(const struct node *node, const struct verdict *verdict)
+{
+    for (size_t i = 0; i < verdict->library_count; i++) {
+        const struct library *library = &verdict->libraries[i];
+        /* Shipped files lie in a different directory on each node, and are all the same. */
+        const bool is_shipped = node->job->options.ship && text_after(library->path, "/minirun.");
+        struct versions *versions = find(library->name, node->job->node_count);
+        if (is_shipped || versions->counted[node->id])
+            continue;
+        versions->counted[node->id] = true;
+        char *version = text_format("%s, build-id %s", library->path,
+                                    *library->build_id ? library->build_id : "none");
+        tally_add(&versions->tally, version, node->id, node->host->name);
+        free(version);
+    }
+}
+
+static void warn(struct job *job, const struct versions *versions, const struct answer *odd,
+                 struct examination *examinations)
+{
+    const struct answer *usual = &versions->tally.answers[0];
+    for (size_t i = 0; i < odd->names.count; i++) {
+        struct finding *warning = finding_create(
+            "check", "drift", versions->library, "%s differs from that on %zu other node%s",
+            versions->library, usual->names.count, text_plural(usual->names.count));
+        finding_detail(warning, "there", "%s", odd->text);
+        finding_detail(warning, "elsewhere", "%s", usual->text);
+        job_note(job, &job->nodes[odd->nodes[i]], finding_as_warning(warning));
+        examinations[odd->nodes[i]].drifts = true;
+    }
+}
+
+/* Such as a plug-in that most nodes have. On a node that fails or drifts anyway, what is absent
+ * follows from that. */
+static void add_absences(struct versions *versions, const struct examination *examinations,
+                         uint32_t count)
+{
+    struct tally *tally = &versions->tally;
+    size_t lacking = 0;
+    for (uint32_t i = 0; i < count; i++)
+        lacking += !versions->counted[i] && examinations[i].facts.count > 0;
+    if (tally->count == 0 || lacking >= tally->answers[0].names.count)
+        return;
+    for (uint32_t i = 0; i < count; i++) {
+        const struct examination *one = &examinations[i];
+        if (!versions->counted[i] && one->facts.count && !one->node->failure && !one->fault &&
+            !one->drifts)
+            tally_add(tally, "absent or unusable", i, one->node->host->name);
+    }
+}
+
+void drift_conclude(struct job *job, struct examination *examinations)
+{
+    if (drift.count == 0)
+        return;
+    struct versions *const end = drift.each + drift.count;
+    for (struct versions *versions = drift.each; versions < end; versions++) {
+        tally_sort(&versions->tally);
+        for (size_t i = 1; i < versions->tally.count; i++)
+            for (size_t k = 0; k < versions->tally.answers[i].names.count; k++)
+                examinations[versions->tally.answers[i].nodes[k]].drifts = true;
+    }
+    /* Otherwise nodes differ by design in what they load. */
+    if (job->options.section_count == 1 && !job->options.ship)
+        for (struct versions *versions = drift.each; versions < end; versions++)
+            add_absences(versions, examinations, job->node_count);
+    for (const struct versions *versions = drift.each; versions < end; versions++)
+        for (size_t i = 1; i < versions->tally.count; i++)
+            warn(job, versions, &versions->tally.answers[i], examinations);
+}
+
+json_t *drift_describe(void)
+{
+    json_t *all = json_array();
+    for (size_t at = 0; at < drift.count; at++) {
+        const struct versions *versions = &drift.each[at];
+        for (size_t i = 1; i < versions->tally.count; i++)
+            json_array_append_new(
+                all,
+                json_pack("{s:o, s:o, s:o, s:o}", "library", report_json_text(versions->library),
+                          "nodes", report_json_list(&versions->tally.answers[i].names), "there",
+                          report_json_text(versions->tally.answers[i].text), "elsewhere",
+                          report_json_text(versions->tally.answers[0].text)));
+    }
+    return all;
+}

@@ -1,0 +1,23 @@
+/* Which nodes give which answer to one question. */
+#ifndef LAUNCHER_CHECK_TALLY_H
+#define LAUNCHER_CHECK_TALLY_H
+
+#include "common/list.h"
+
+#include <stdint.h>
+
+struct tally {
+    struct answer {
+        char *text;
+        uint32_t *nodes; /* their numbers */
+        struct list names;
+    } * answers;
+    size_t count;
+};
+
+void tally_add(struct tally *tally, const char *text, uint32_t node, const char *name);
+/* Puts the most common answer first. Of equally common ones, that of the earliest node. */
+void tally_sort(struct tally *tally);
+void tally_clear(struct tally *tally);
+
+#endif

@@ -1,0 +1,56 @@
+/* Does a blocking job on a thread of its own. */
+#include "launcher/console/worker.h"
+
+#include "common/error.h"
+#include "common/mailbox.h"
+#include "common/memory.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <semaphore.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+struct worker {
+    loop_callback *work;
+    loop_callback *done;
+    void *context;
+    sem_t wanted;
+};
+
+static void *serve(void *context)
+{
+    struct worker *worker = context;
+    while (TEMP_FAILURE_RETRY(sem_wait(&worker->wanted)) == 0) {
+        worker->work(worker->context);
+        mailbox_post(worker->done, worker->context);
+    }
+    return NULL;
+}
+
+struct worker *worker_create(loop_callback *work, loop_callback *done, void *context)
+{
+    struct worker *worker = memory_new(1, sizeof *worker);
+    *worker = (struct worker){.work = work, .done = done, .context = context};
+    sem_init(&worker->wanted, 0, 0);
+    mailbox_open();
+    sigset_t all;
+    sigset_t before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    pthread_t thread;
+    const int cause = pthread_create(&thread, NULL, serve, worker);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    if (cause != 0) {
+        fprintf(stderr, "minirun: cannot start a thread: %s\n", strerror(cause));
+        _exit(STATUS_OWN_FAILURE);
+    }
+    return worker;
+}
+
+void worker_run(struct worker *worker)
+{
+    sem_post(&worker->wanted);
+}

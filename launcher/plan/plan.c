@@ -1,0 +1,207 @@
+/* The steps of planning, in order: hosts, then ranks to hosts, then ranks to CPUs. */
+#include "launcher/plan/plan.h"
+
+#include "common/memory.h"
+#include "common/text.h"
+#include "launcher/plan/binding.h"
+#include "launcher/plan/hosts.h"
+#include "launcher/plan/placement.h"
+#include "launcher/plan/pools.h"
+#include "transport/start.h"
+
+#include <stdlib.h>
+
+static bool counts_by_shape(const struct plan *plan)
+{
+    const struct options *options = plan->options;
+    const bool rank_per_core = plan->hosts_are_implied && options->section_count == 1 &&
+                               !options->sections[0].count && !options->policy.per_node &&
+                               !plan->pool.counted;
+    return rank_per_core || policy_counts_by_shape(&options->policy);
+}
+
+static bool binds(const struct plan *plan)
+{
+    if (plan->options->policy.binding != BIND_AS_PINNED)
+        return plan->options->policy.binding != BIND_NONE;
+    for (uint32_t rank = 0; rank < plan->rank_file.count; rank++)
+        if (plan->rank_file.pins[rank].span_count > 0)
+            return true;
+    return false;
+}
+
+static int map_first_world(struct plan *plan, struct world *world, struct error *error)
+{
+    const struct options *options = plan->options;
+    for (size_t i = 0; i < options->section_count; i++) {
+        struct app *app = world_add_app(world);
+        list_extend(&app->argv, options->sections[i].argv.items);
+        list_extend(&app->environment, options->sections[i].environment.items);
+        app->directory = text_copy(options->sections[i].directory);
+    }
+    if (placement_map(plan, world, error) < 0)
+        return -1;
+    if (options->stdin_rank != START_NO_RANK && options->stdin_rank >= world->size)
+        return error_set(error, "--stdin: there is no rank %u among %u", options->stdin_rank,
+                         world->size);
+    return 0;
+}
+
+static void need_pool(struct plan *plan, const struct pool *pool)
+{
+    for (size_t i = 0; i < pool->count; i++)
+        plan->hosts[pool->shares[i].host].needed |= pool->shares[i].slots > 0;
+}
+
+/* A trial run, which shows the errors and the hosts that get ranks. */
+static int need_hosts_with_ranks(struct plan *plan, struct error *error)
+{
+    struct finding *earlier = plan->warnings;
+    struct world world = {0};
+    plan->warnings = NULL;
+    const int result = map_first_world(plan, &world, error);
+    for (uint32_t i = 0; i < plan->host_count; i++)
+        plan->hosts[i].needed = plan->hosts[i].ranks > 0;
+    world_clear(&world);
+    finding_destroy(plan->warnings);
+    plan->warnings = earlier;
+    return result;
+}
+
+int plan_create(struct plan *plan, const struct options *options, const struct list *environment,
+                struct error *error)
+{
+    *plan = (struct plan){.options = options};
+    hosts_init(plan);
+    if (pools_gather(plan, environment, error) < 0)
+        return -1;
+    const bool undecided = counts_by_shape(plan);
+    plan->needs_shapes = undecided || binds(plan);
+    if (!undecided && need_hosts_with_ranks(plan, error) < 0)
+        return -1;
+    if (undecided || options->mode == MODE_CHECK) {
+        need_pool(plan, &plan->pool);
+        for (size_t i = 0; i < options->section_count; i++)
+            need_pool(plan, &plan->own_pools[i]);
+    }
+    for (uint32_t i = 0; i < plan->host_count; i++)
+        if (plan->hosts[i].needed)
+            return 0;
+    return error_set(error, "the hosts have no slots");
+}
+
+static int bind_as_pinned(const struct plan *plan, struct placement *placement, struct error *error)
+{
+    const struct policy *policy = &plan->options->policy;
+    for (uint32_t rank = 0; rank < placement->world.size; rank++) {
+        const struct host *host = &plan->hosts[placement->world.node_of[rank]];
+        if (binding_pin(policy, &host->shape, &plan->rank_file.pins[rank], &placement->bindings,
+                        error) < 0)
+            return error_prefix(error, "%s: rank %u on %s", policy->rank_file, rank, host->name);
+    }
+    return 0;
+}
+
+static int note_overload(struct plan *plan, const struct list *names, struct error *error)
+{
+    const struct policy *policy = &plan->options->policy;
+    if (names->count == 0 || policy->overload_allowed)
+        return 0;
+    char *folded = host_range_fold(names);
+    int result = 0;
+    if (policy->crowding == CROWDING_REFUSED)
+        result = error_set(error, "%s: too few CPUs to give each rank its own", folded);
+    else
+        finding_append(&plan->warnings,
+                       finding_as_warning(finding_create(
+                           "plan", "overloaded", "",
+                           "%s: too few CPUs to give each rank its own, so bound ranks share them "
+                           "(--oversubscribe says that this is meant)",
+                           folded)));
+    free(folded);
+    return result;
+}
+
+static int bind_by_policy(struct plan *plan, struct placement *placement, struct error *error)
+{
+    struct list by_host = {0};
+    struct list overloaded = {0};
+    size_t *next = memory_new(plan->host_count, sizeof *next);
+    int result = 0;
+    for (uint32_t i = 0; i < plan->host_count && result >= 0; i++) {
+        const struct host *host = &plan->hosts[i];
+        next[i] = by_host.count;
+        if (host->ranks == 0)
+            continue;
+        result = binding_assign(&plan->options->policy, &host->shape, host->ranks, &by_host, error);
+        if (result < 0)
+            error_prefix(error, "%s", host->name);
+        if (result > 0)
+            list_add(&overloaded, host->name);
+    }
+    if (result >= 0)
+        result = note_overload(plan, &overloaded, error);
+    for (uint32_t rank = 0; rank < placement->world.size && result == 0; rank++)
+        list_add(&placement->bindings, by_host.items[next[placement->world.node_of[rank]]++]);
+    free(next);
+    list_clear(&overloaded);
+    list_clear(&by_host);
+    return result;
+}
+
+static void name_nodes(const struct plan *plan, struct world *world)
+{
+    list_clear(&world->node_names);
+    for (uint32_t i = 0; i < plan->host_count; i++)
+        list_add(&world->node_names, plan->hosts[i].name);
+}
+
+/* A shape comes from another machine, and binding.c relies on its order. */
+static bool is_usable(const struct shape *shape)
+{
+    for (uint32_t i = 0; i < shape->count; i++)
+        for (int level = 0; level < LEVEL_COUNT; level++)
+            if (shape->cpus[i].object[level] - (i ? shape->cpus[i - 1].object[level] : 0) > (i > 0))
+                return false;
+    return shape->count > 0;
+}
+
+static int place(struct plan *plan, struct placement *placement, struct error *error)
+{
+    for (uint32_t i = 0; plan->needs_shapes && i < plan->host_count; i++)
+        if (plan->hosts[i].needed && !is_usable(&plan->hosts[i].shape))
+            return error_set(error, "%s reports no usable CPUs", plan->hosts[i].name);
+    if (map_first_world(plan, &placement->world, error) < 0)
+        return -1;
+    name_nodes(plan, &placement->world);
+    plan->universe_size = placement->world.universe_size;
+    if (!binds(plan))
+        return 0;
+    return plan->pinned.count ? bind_as_pinned(plan, placement, error)
+                              : bind_by_policy(plan, placement, error);
+}
+
+int plan_place(struct plan *plan, struct placement *placement, struct error *error)
+{
+    *placement = (struct placement){0};
+    if (place(plan, placement, error) == 0)
+        return 0;
+    world_clear(&placement->world);
+    list_clear(&placement->bindings);
+    return -1;
+}
+
+int plan_place_spawn(struct plan *plan, struct placement *placement, struct error *error)
+{
+    name_nodes(plan, &placement->world);
+    placement->world.universe_size = plan->universe_size;
+    return placement_map_spawn(plan, &placement->world, error);
+}
+
+void plan_clear(struct plan *plan)
+{
+    pools_clear(plan);
+    hosts_clear(plan);
+    finding_destroy(plan->warnings);
+    *plan = (struct plan){0};
+}
