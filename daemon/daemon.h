@@ -56,6 +56,7 @@ struct rank {
     pid_t pid;
     bool stopped_by_us;
     bool aborted;
+    bool frozen;
     struct spawn_failure spawn_failure;
     int wait_status;
 

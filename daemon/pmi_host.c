@@ -10,7 +10,6 @@
 #include "daemon/topology.h"
 
 #include <errno.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -88,14 +87,14 @@ static void on_finalized(void *context)
 static void on_aborted(void *context, int code, const char *message)
 {
     struct rank *rank = context;
+    if (rank->pmi.has_aborted)
+        ranks_freeze(rank);
     struct buffer body = daemon_about_rank(rank);
     pack_u32(&body, (uint32_t)code);
     pack_text(&body, message);
     link_send(rank->local->daemon->link, MESSAGE_ABORTED, &body);
+    link_flush(rank->local->daemon->link, 0); /* before the rank ends and its peers notice */
     postmortem_examine_abort(rank);
-    /* MPICH 5 counts on being killed: its MPI_Abort returns to the program. */
-    if (rank->pmi.has_aborted)
-        ranks_signal_one(rank, SIGKILL);
 }
 
 static void on_requested(void *daemon, void *context, const char *protocol, const char *request)

@@ -239,13 +239,15 @@ void ranks_start(struct local_world *local)
 
 static void signal_rank(struct rank *rank, void *signal_number)
 {
-    if (rank->state == RANK_RUNNING && kill(-rank->pid, *(int *)signal_number) < 0)
-        kill(rank->pid, *(int *)signal_number); /* it has left its group */
+    const int number = rank->frozen ? SIGKILL : *(int *)signal_number;
+    if (rank->state == RANK_RUNNING && kill(-rank->pid, number) < 0)
+        kill(rank->pid, number); /* it has left its group */
 }
 
-void ranks_signal_one(struct rank *rank, int signal_number)
+void ranks_freeze(struct rank *rank)
 {
-    signal_rank(rank, &signal_number);
+    signal_rank(rank, &(int){SIGSTOP});
+    rank->frozen = true;
 }
 
 void ranks_signal(struct daemon *daemon, int signal_number)

@@ -100,16 +100,18 @@ void judge_exited(struct node *node, struct message *message)
     char *how = spawn_describe_end(wait_status);
     trace(node, "rank %u %s", member->rank, how);
     roster_mark_ended(member);
+    const bool is_in_mpi = !(ending & (ENDING_NEVER_JOINED | ENDING_FINALIZED));
+    /* The order to stop may reach its peers first, and their end may bring it down. */
+    const bool lost_its_peers = is_in_mpi && job->phase == JOB_STOPPING;
     if (member->aborted) {
         /* It has been judged already. */
-    } else if ((ending & ENDING_STOPPED) || job->stop_signal) {
+    } else if ((ending & ENDING_STOPPED) || job->stop_signal || lost_its_peers) {
         job->ranks_stopped++;
     } else if (ending & ENDING_FAILED) {
         struct finding *finding =
             finding_create("run", "exit", program_of(member), "%s %s", program_of(member), how);
         finding->status = wait_status ? spawn_exit_status(wait_status) : 1;
-        blame(member, finding, !(ending & (ENDING_NEVER_JOINED | ENDING_FINALIZED)),
-              !(ending & ENDING_FINALIZED) && !job->options.keep_going);
+        blame(member, finding, is_in_mpi, !(ending & ENDING_FINALIZED) && !job->options.keep_going);
     } else if (ending & ENDING_NEVER_JOINED) {
         member->left_early = true;
         member->roster->left_early++;

@@ -66,6 +66,44 @@ MESSY='setsid sh -c "trap \"\" TERM; exec sleep 999" &
     blames n1,n2 abort
 }
 
+@test "a peer that would crash at the death of an aborting rank is not blamed" {
+    mkfifo connection
+    cat >job <<'END'
+#!/bin/bash
+echo "cmd=init pmi_version=1 pmi_subversion=1" >&"$PMI_FD" && read -ru "$PMI_FD"
+[ "$MINIRUN_RANK" = 1 ] || { read -r <connection; kill -SEGV $$; }
+exec 5>connection
+echo "cmd=abort exitcode=42" >&"$PMI_FD"
+exec sleep 999
+END
+    chmod +x job
+    launch 42 -H n1,n2 ./job
+    blames n2 abort
+}
+
+@test "nor is one that crashes because the order to stop reached its peer first" {
+    mkfifo connection
+    cat >job <<'END'
+#!/bin/bash
+echo "cmd=init pmi_version=1 pmi_subversion=1" >&"$PMI_FD" && read -ru "$PMI_FD"
+case $MINIRUN_RANK in
+0) echo $$ >victim && read -r <connection; kill -SEGV $$ ;;
+1) exec 5>connection && echo ready && exec sleep 999 ;;
+2) until [ -e fail ]; do sleep 0.05; done; exit 3 ;;
+esac
+END
+    chmod +x job
+    launch_in_background -H n1,n2,n3 ./job
+    eventually has_lines 1 out
+    local daemon
+    daemon=$(pid_on n1 minirund)
+    kill -STOP "$daemon" && touch fail
+    eventually has_ended "$(<victim)"
+    kill -CONT "$daemon"
+    ends_with 3
+    blames n3 exit
+}
+
 @test "with -disable-auto-cleanup the others run on" {
     launch 3 -disable-auto-cleanup -H n1,n2 sh -c '[ $MINIRUN_RANK = 1 ] || exit 3; sleep 2; echo finished'
     equal "$output" finished
