@@ -73,16 +73,7 @@ void environment_prepend(struct list *environment, const char *name, const char 
 
 bool environment_matches(const char *entry, const char *patterns)
 {
-    const size_t name_length = environment_name_length(entry);
-    while (*(patterns += strspn(patterns, " "))) {
-        const size_t length = strcspn(patterns, " ");
-        const bool is_prefix = patterns[length - 1] == '*';
-        if (is_prefix ? name_length >= length - 1 && strncmp(entry, patterns, length - 1) == 0
-                      : name_length == length && strncmp(entry, patterns, length) == 0)
-            return true;
-        patterns += length;
-    }
-    return false;
+    return text_part_matches(entry, environment_name_length(entry), patterns);
 }
 
 void environment_remove_matching(struct list *environment, const char *patterns)

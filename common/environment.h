@@ -16,7 +16,7 @@ void environment_overlay(struct list *environment, const struct list *changes);
 /* Puts `directory` first on a search path without creating an empty element. */
 void environment_prepend(struct list *environment, const char *name, const char *directory);
 
-/* Does the entry's name match a pattern? `patterns` are separated by spaces and may end in `*`. */
+/* Does the entry's name match one of the patterns, as in text_matches? */
 bool environment_matches(const char *entry, const char *patterns);
 void environment_remove_matching(struct list *environment, const char *patterns);
 

@@ -65,6 +65,25 @@ char *list_join(const struct list *list, const char *separator)
     return buffer_take(&text);
 }
 
+static int by_version(const void *one, const void *other)
+{
+    return strverscmp(*(char *const *)one, *(char *const *)other);
+}
+
+struct list list_sorted(char *const *items)
+{
+    struct list all = {0};
+    struct list distinct = {0};
+    list_extend(&all, items);
+    if (all.count)
+        qsort(all.items, all.count, sizeof(char *), by_version);
+    for (size_t i = 0; i < all.count; i++)
+        if (i == 0 || !text_equal(all.items[i], all.items[i - 1]))
+            list_add(&distinct, all.items[i]);
+    list_clear(&all);
+    return distinct;
+}
+
 void list_remove(struct list *list, size_t index)
 {
     free(list->items[index]);

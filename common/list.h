@@ -25,6 +25,8 @@ void list_split(struct list *list, const char *text, const char *separators);
 
 bool list_contains(const struct list *list, const char *text);
 char *list_join(const struct list *list, const char *separator) __attribute__((returns_nonnull));
+/* A sorted copy without repeats, with n2 before n10. */
+struct list list_sorted(char *const *items);
 void list_remove(struct list *list, size_t index);
 void list_clear(struct list *list);
 

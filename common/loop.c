@@ -6,11 +6,11 @@
 
 #include <errno.h>
 #include <event2/event.h>
+#include <search.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/queue.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -21,13 +21,12 @@ struct watch {
 };
 
 struct child {
-    TAILQ_ENTRY(child) others;
     pid_t pid;
     loop_child_callback *callback;
     void *context;
 };
 
-static TAILQ_HEAD(, child) children = TAILQ_HEAD_INITIALIZER(children);
+static void *children; /* a tsearch tree */
 
 struct event_base *loop_base(void)
 {
@@ -120,17 +119,21 @@ void loop_destroy(struct watch **watch)
     *watch = NULL;
 }
 
+static int by_pid(const void *one, const void *other)
+{
+    return ((const struct child *)one)->pid - ((const struct child *)other)->pid;
+}
+
 static void reap_children(void *unused)
 {
     (void)unused;
     int wait_status = 0;
     for (pid_t pid = 0; (pid = waitpid(-1, &wait_status, WNOHANG)) > 0;) {
-        struct child *child = TAILQ_FIRST(&children);
-        while (child && child->pid != pid)
-            child = TAILQ_NEXT(child, others);
-        if (!child)
+        struct child *const *found = tfind(&(struct child){.pid = pid}, &children, by_pid);
+        if (!found)
             continue; /* an orphan that came to us */
-        TAILQ_REMOVE(&children, child, others);
+        struct child *child = *found;
+        tdelete(child, &children, by_pid);
         child->callback(child->context, wait_status);
         free(child);
     }
@@ -145,7 +148,7 @@ void loop_on_child(pid_t pid, loop_child_callback *callback, void *context)
     }
     struct child *child = memory_new(1, sizeof *child);
     *child = (struct child){.pid = pid, .callback = callback, .context = context};
-    TAILQ_INSERT_TAIL(&children, child, others);
+    tsearch(child, &children, by_pid);
 }
 
 void loop_run(void)

@@ -50,6 +50,24 @@ bool text_ends(const char *text, const char *suffix)
     return length >= strlen(suffix) && text_equal(text + length - strlen(suffix), suffix);
 }
 
+bool text_part_matches(const char *word, size_t length, const char *patterns)
+{
+    while (*(patterns += strspn(patterns, " "))) {
+        const size_t whole = strcspn(patterns, " ");
+        const size_t fixed = patterns[whole - 1] == '*' ? whole - 1 : whole;
+        if ((fixed < whole ? length >= fixed : length == fixed) &&
+            memcmp(word, patterns, fixed) == 0)
+            return true;
+        patterns += whole;
+    }
+    return false;
+}
+
+bool text_matches(const char *word, const char *patterns)
+{
+    return text_part_matches(word, strlen(word), patterns);
+}
+
 const char *text_after(const char *text, const char *marker)
 {
     const char *found = strstr(text, marker);

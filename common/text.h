@@ -19,6 +19,10 @@ void text_replace(char **place, char *text);
 bool text_equal(const char *one, const char *other);
 bool text_starts(const char *text, const char *prefix);
 bool text_ends(const char *text, const char *suffix);
+/* Does a word match one of the `patterns`, which are separated by spaces and may end in `*`? */
+bool text_matches(const char *word, const char *patterns);
+/* The same, for the first `length` bytes of a word. */
+bool text_part_matches(const char *word, size_t length, const char *patterns);
 /* What follows the first `marker` in `text`, or NULL. */
 const char *text_after(const char *text, const char *marker);
 /* The position of `word` in a NULL-terminated table, ignoring case, or -1. */

@@ -1,7 +1,6 @@
 /* What a node knows about a death, apart from the loader. */
 #include "diagnose/evidence.h"
 
-#include "common/environment.h"
 #include "common/file.h"
 #include "common/spawn.h"
 #include "common/text.h"
@@ -103,7 +102,7 @@ char *evidence_cpu(void)
     buffer_format(&text, "%s", *model ? model : "an unknown model");
     const size_t model_length = text.length;
     for (size_t i = 0; i < flags.count; i++)
-        if (environment_matches(flags.items[i], extensions))
+        if (text_matches(flags.items[i], extensions))
             buffer_format(&text, "%s %s", text.length == model_length ? ", with" : "",
                           flags.items[i]);
     list_clear(&flags);

@@ -19,10 +19,9 @@ enum { LONGEST_INTERPRETER_LINE = 255 };
 
 bool exec_is_wrapper(const char *name)
 {
-    return environment_matches(
-        text_base_name(name),
-        "sh bash dash ksh zsh csh tcsh env nice nohup setsid stdbuf sudo time "
-        "timeout taskset numactl hwloc-bind gdb perf strace valgrind");
+    return text_matches(text_base_name(name),
+                        "sh bash dash ksh zsh csh tcsh env nice nohup setsid stdbuf sudo time "
+                        "timeout taskset numactl hwloc-bind gdb perf strace valgrind");
 }
 
 void exec_interpreter(const char *path, struct list *words)

@@ -2,7 +2,6 @@
  * here names a node, a process or an address. */
 #include "diagnose/explain.h"
 
-#include "common/environment.h"
 #include "common/file.h"
 #include "common/text.h"
 #include "diagnose/elf.h"
@@ -213,7 +212,7 @@ static void add_direct_libraries(const struct matter *matter, struct finding *fi
     inquiry_needed_libraries(matter->user ? matter->user->path : "", &sonames);
     for (size_t i = 0; i < sonames.count; i++) {
         const struct traced *library = trace_find(matter->trace, sonames.items[i]);
-        if (library && !environment_matches(sonames.items[i], parts_of_glibc)) {
+        if (library && !text_matches(sonames.items[i], parts_of_glibc)) {
             buffer_separate(&paths, ",\n");
             buffer_format(&paths, "%s", trace_label(matter->trace, library));
         }

@@ -99,7 +99,7 @@ static bool is_for_absent_hardware(const struct trace *plugin)
     static const char drivers[] = "libcuda* libnvidia-* libnccl* libgdrapi* libamdhip* libhsa-* "
                                   "librccl* libze_loader* libxpmem*";
     for (const struct complaint *one = plugin->complaints; one; one = one->next)
-        if (one->kind == COMPLAINT_MISSING && environment_matches(one->object, drivers))
+        if (one->kind == COMPLAINT_MISSING && text_matches(one->object, drivers))
             return true;
     return false;
 }

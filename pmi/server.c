@@ -151,13 +151,22 @@ void server_fetch(const struct wireup *request, wireup_answered *answered, void 
         answered(context, &(struct wireup){.kind = WIREUP_REFUSED});
 }
 
+static int by_number(const void *number, const void *rank)
+{
+    const uint32_t sought = *(const uint32_t *)number;
+    const uint32_t found = ((const struct server_rank *)rank)->number;
+    return (sought > found) - (sought < found);
+}
+
 void *server_find_rank(const char *world_name, uint32_t rank)
 {
     for (size_t i = 0; i < server.world_count; i++) {
         const struct server_world *world = server.worlds[i];
-        for (uint32_t k = 0; k < world->rank_count; k++)
-            if (world->ranks[k].number == rank && text_equal(world->world->name, world_name))
-                return world->ranks[k].handle;
+        if (!text_equal(world->world->name, world_name))
+            continue;
+        const struct server_rank *found =
+            bsearch(&rank, world->ranks, world->rank_count, sizeof *found, by_number);
+        return found ? found->handle : NULL;
     }
     return NULL;
 }

@@ -26,7 +26,7 @@ struct server_world {
         uint32_t number;
         void *handle;     /* the host's */
         const char *cpus; /* a list such as "0-3"; empty if it is not bound */
-    } * ranks;
+    } * ranks;            /* in rising order */
     uint32_t rank_count;
     bool oversubscribed;
 };

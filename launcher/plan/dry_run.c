@@ -72,19 +72,12 @@ static void add_word(struct buffer *out, const char *word, size_t length)
     buffer_format(out, "%s", plain ? "" : "\"");
 }
 
-static int by_text(const void *one, const void *other)
-{
-    return strcmp(*(char *const *)one, *(char *const *)other);
-}
-
 /* Never their values, which may be secrets. */
 static void describe_names(struct buffer *out, const char *title, const struct list *variables)
 {
     if (variables->count == 0)
         return;
-    struct list sorted = {0};
-    list_extend(&sorted, variables->items);
-    qsort(sorted.items, sorted.count, sizeof(char *), by_text);
+    struct list sorted = list_sorted(variables->items);
     size_t line_start = out->length;
     buffer_format(out, "  %s:", title);
     for (size_t i = 0; i < sorted.count; i++) {

@@ -152,14 +152,13 @@ static void name_differences(struct comparison *comparison, struct finding *find
 static void compare(struct comparison *comparison, struct finding *finding)
 {
     const char *kind = finding->kind;
-    const bool is_crash =
-        inquiry_is_crash(finding->status) && environment_matches(kind, "signal exit");
+    const bool is_crash = inquiry_is_crash(finding->status) && text_matches(kind, "signal exit");
     char **cpu_there = find_detail(finding, EVIDENCE_CPU);
     char *cpu_here = cpu_there ? evidence_cpu() : NULL;
     if (cpu_there && !text_equal(*cpu_there, cpu_here))
         finding_detail(finding, comparison->on_host, "%s", cpu_here);
     free(cpu_here);
-    if (environment_matches(kind, "library-not-found library-too-old program-not-found")) {
+    if (text_matches(kind, "library-not-found library-too-old program-not-found")) {
         if (!find_detail(finding, "it is in"))
             locate(comparison, finding);
     } else if (comparison->there && (is_crash || text_equal(kind, "symbol-not-found"))) {

@@ -1,7 +1,6 @@
 /* Keeps findings, and groups the equal ones. */
 #include "launcher/report/report.h"
 
-#include "common/environment.h"
 #include "common/memory.h"
 #include "common/text.h"
 #include "diagnose/evidence.h"
@@ -45,8 +44,8 @@ static const struct finding *failure_in(const struct incident *incident)
 
 static bool gave_up(const struct finding *failure)
 {
-    return environment_matches(failure->kind, "exit abort") ||
-           environment_matches(failure->subject, "SIGABRT SIGPIPE");
+    return text_matches(failure->kind, "exit abort") ||
+           text_matches(failure->subject, "SIGABRT SIGPIPE");
 }
 
 /* A dying rank's sockets close before its daemon hears of the death, so the abort of a peer that
@@ -139,11 +138,6 @@ static void add_to_paragraph(struct paragraph *paragraph, const struct incident 
     }
 }
 
-static int by_name(const void *one, const void *other)
-{
-    return strverscmp(*(char *const *)one, *(char *const *)other);
-}
-
 static int by_number(const void *one, const void *other)
 {
     return (*(const uint32_t *)one > *(const uint32_t *)other) -
@@ -153,12 +147,7 @@ static int by_number(const void *one, const void *other)
 static void tidy(struct paragraph *paragraph)
 {
     struct list all = paragraph->nodes;
-    paragraph->nodes = (struct list){0};
-    if (all.count)
-        qsort(all.items, all.count, sizeof(char *), by_name);
-    for (size_t i = 0; i < all.count; i++)
-        if (i == 0 || !text_equal(all.items[i], all.items[i - 1]))
-            list_add(&paragraph->nodes, all.items[i]);
+    paragraph->nodes = list_sorted(all.items);
     list_clear(&all);
     if (paragraph->rank_count)
         qsort(paragraph->ranks, paragraph->rank_count, sizeof *paragraph->ranks, by_number);

@@ -1,7 +1,6 @@
 /* The report in words. */
 #include "launcher/report/report_text.h"
 
-#include "common/environment.h"
 #include "common/memory.h"
 #include "common/text.h"
 #include "diagnose/exec.h"
@@ -142,19 +141,20 @@ static bool is_after_start(const struct job *job, const struct finding *finding)
         return false;
     if (finding_is_load_failure(finding))
         return text_equal(finding->stage, "plugin");
-    return !environment_matches(finding->kind, "working-directory environment-too-large "
-                                               "too-few-descriptors cannot-start cannot-bind");
+    return !text_matches(finding->kind, "working-directory environment-too-large "
+                                        "too-few-descriptors cannot-start cannot-bind");
 }
 
 static char *write_headline(const struct job *job, const struct paragraphs *failures)
 {
-    struct list nodes = {0};
+    struct list mentions = {0};
     bool started = false;
     for (size_t i = 0; i < failures->count; i++) {
-        for (size_t k = 0; k < failures->each[i].nodes.count; k++)
-            list_add_unique(&nodes, failures->each[i].nodes.items[k]);
+        list_extend(&mentions, failures->each[i].nodes.items);
         started |= is_after_start(job, failures->each[i].finding);
     }
+    struct list nodes = list_sorted(mentions.items);
+    list_clear(&mentions);
     const uint32_t total = job->node_count - job->nodes_in[NODE_UNUSED];
     const bool checking = job->options.mode == MODE_CHECK;
     struct buffer headline = {0};

@@ -1,7 +1,6 @@
 /* The files that --ship may send. */
 #include "launcher/ship/manifest.h"
 
-#include "common/environment.h"
 #include "common/memory.h"
 #include "common/text.h"
 #include "launcher/check/question.h"
@@ -27,7 +26,7 @@
 bool manifest_is_node_library(const char *name)
 {
     name = text_base_name(name);
-    return environment_matches(name, OF_GLIBC " " OF_VERBS) || strstr(name, "-rdmav");
+    return text_matches(name, OF_GLIBC " " OF_VERBS) || strstr(name, "-rdmav");
 }
 
 struct parcel *manifest_find(const struct manifest *manifest, const char *name)

@@ -36,17 +36,10 @@ void exchange_answer(struct asker asker, struct wireup *answer)
     link_answer(asker.node->link, asker.question, &body);
 }
 
-static int by_name(const void *one, const void *other)
-{
-    return strverscmp(*(char *const *)one, *(char *const *)other);
-}
-
 /* Each node lists the participants in its own order. */
 static char *identify(const struct list *words)
 {
-    struct list sorted = {0};
-    list_extend(&sorted, words->items);
-    qsort(sorted.items + 1, sorted.count - 1, sizeof(char *), by_name);
+    struct list sorted = list_sorted(words->items);
     char *identity = list_join(&sorted, "\n");
     list_clear(&sorted);
     return identity;
@@ -79,11 +72,12 @@ static void destroy(struct fence *fence)
 }
 
 /* NULL if a participant is unknown, or the node is none of theirs. */
-static struct fence *open_fence(const struct node *node, const struct list *words)
+static struct fence *open_fence(const struct node *node, const struct list *words,
+                                const char *identity)
 {
     static uint32_t opened;
     struct fence *fence = memory_new(1, sizeof *fence);
-    *fence = (struct fence){.identity = identify(words),
+    *fence = (struct fence){.identity = text_copy(identity),
                             .answer = {.kind = WIREUP_GRANTED, .number = ++opened},
                             .seats = memory_new(node->job->node_count, sizeof *fence->seats),
                             .opened_at = clock_now()};
@@ -109,8 +103,10 @@ static struct fence *find_fence(const struct node *node, const struct list *word
     struct fence *fence = TAILQ_FIRST(&fences);
     while (fence && !(awaits(fence, node) && text_equal(fence->identity, identity)))
         fence = TAILQ_NEXT(fence, others);
+    if (!fence)
+        fence = open_fence(node, words, identity);
     free(identity);
-    return fence ? fence : open_fence(node, words);
+    return fence;
 }
 
 static void release(struct fence *fence, const struct node *last)
