@@ -16,7 +16,6 @@ enum {
     MANY_PMIX_CLIENTS = 8,
     /* From here on, discovering the topology once beats every rank doing it. */
     MANY_DISCOVERERS = 2,
-
 };
 
 static struct {
@@ -90,4 +89,6 @@ void head_start_add_variables(const struct rank *rank, struct list *defaults)
         return;
     list_format(defaults, "HWLOC_XMLFILE=%s", head_start.topology_file);
     list_add(defaults, "HWLOC_THISSYSTEM=1");
+    /* hwloc would load these, and all that they need, although a file leaves them nothing to do. */
+    list_add(defaults, "HWLOC_PLUGINS_BLACKLIST=hwloc_gl,hwloc_opencl,hwloc_pci,hwloc_xml_libxml");
 }

@@ -36,6 +36,9 @@ static struct sockaddr_in loopback(uint32_t port)
 /* In the relay's callbacks, the context is the other end, or NULL once that has gone. */
 static void on_bytes(struct bufferevent *end, void *other)
 {
+    /* libpmix leaves Nagle's algorithm on, so a delayed acknowledgement would stall it for 40 ms.
+     */
+    setsockopt(bufferevent_getfd(end), IPPROTO_TCP, TCP_QUICKACK, &(int){1}, sizeof(int));
     bufferevent_write_buffer(other, bufferevent_get_input(end));
     if (evbuffer_get_length(bufferevent_get_output(other)) > RELAY_BUFFER)
         bufferevent_disable(end, EV_READ);
