@@ -13,7 +13,7 @@ libcommon_a_SOURCES = common/buffer.c common/buffer.h common/capture.c common/ca
 	common/error.h common/file.c common/file.h common/finding.c common/finding.h common/list.c \
 	common/list.h common/loop.c common/loop.h common/mailbox.c common/mailbox.h \
 	common/memory.c common/memory.h common/merge.c common/merge.h common/pack.c common/pack.h \
-	common/spawn.c common/spawn.h common/text.c common/text.h
+	common/spawn.c common/spawn.h common/text.c common/text.h common/thread.c common/thread.h
 
 libdiagnose_a_SOURCES = diagnose/autopsy.c diagnose/autopsy.h diagnose/command.c \
 	diagnose/command.h diagnose/complaint.c diagnose/complaint.h diagnose/dlopen_log.c \
@@ -85,11 +85,12 @@ keeper_sources = daemon/cargo_file.c daemon/cargo_file.h daemon/leftovers.c \
 daemon_sources = bridge/bridge.c bridge/bridge.h daemon/cargo.c daemon/cargo.h \
 	daemon/cargo_file.c daemon/cargo_file.h daemon/commands.c daemon/commands.h \
 	daemon/daemon.c daemon/daemon.h daemon/ending.c daemon/ending.h daemon/head_start.c \
-	daemon/head_start.h daemon/input.c daemon/input.h daemon/keeper.h daemon/leftovers.c \
-	daemon/leftovers.h daemon/main.c daemon/output.c daemon/output.h daemon/pmi_host.c \
-	daemon/pmi_host.h daemon/postmortem.c daemon/postmortem.h daemon/rank_environment.c \
-	daemon/rank_environment.h daemon/ranks.c daemon/ranks.h daemon/route.c daemon/route.h \
-	daemon/survey.c daemon/survey.h daemon/topology.c daemon/topology.h
+	daemon/head_start.h daemon/input.c daemon/input.h daemon/keeper.h daemon/launch.c \
+	daemon/launch.h daemon/leftovers.c daemon/leftovers.h daemon/main.c daemon/output.c \
+	daemon/output.h daemon/pmi_host.c daemon/pmi_host.h daemon/postmortem.c \
+	daemon/postmortem.h daemon/rank_environment.c daemon/rank_environment.h daemon/ranks.c \
+	daemon/ranks.h daemon/route.c daemon/route.h daemon/survey.c daemon/survey.h \
+	daemon/topology.c daemon/topology.h
 
 tm_sources = launcher/tm/main.c launcher/tm/tm_library.c launcher/tm/tm_library.h \
 	launcher/tm/tm_protocol.h

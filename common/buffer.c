@@ -36,8 +36,11 @@ void buffer_vformat(struct buffer *buffer, const char *format, va_list arguments
 {
     va_list again;
     va_copy(again, arguments);
-    const int length = vsnprintf(NULL, 0, format, arguments);
-    if (length > 0) {
+    char short_text[256];
+    const int length = vsnprintf(short_text, sizeof short_text, format, arguments);
+    if (length > 0 && (size_t)length < sizeof short_text) {
+        buffer_add(buffer, short_text, (size_t)length);
+    } else if (length > 0) {
         vsnprintf(buffer_reserve(buffer, (size_t)length), (size_t)length + 1, format, again);
         buffer_commit(buffer, (size_t)length);
     }

@@ -15,11 +15,13 @@ size_t environment_name_length(const char *entry)
 static size_t find(const struct list *environment, const char *name)
 {
     const size_t length = environment_name_length(name);
-    size_t i = 0;
-    while (i < environment->count && (strncmp(environment->items[i], name, length) != 0 ||
-                                      environment->items[i][length] != '='))
-        i++;
-    return i;
+    for (size_t i = 0; i < environment->count; i++) {
+        const char *entry = environment->items[i];
+        const bool may_be = length == 0 || *entry == *name; /* spares most of the calls */
+        if (may_be && strncmp(entry, name, length) == 0 && entry[length] == '=')
+            return i;
+    }
+    return environment->count;
 }
 
 const char *environment_get(const struct list *environment, const char *name)

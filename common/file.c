@@ -17,7 +17,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { READ_SIZE = 16 * 1024, OPEN_DIRECTORIES = 16 };
+enum { READ_SIZE = 16 * 1024, OPEN_DIRECTORIES = 16, LOW_DESCRIPTORS = 40 };
 
 static ssize_t read_some(int fd, size_t most, struct buffer *out)
 {
@@ -173,6 +173,15 @@ void file_remove_tree(const char *path)
 void file_set_nonblocking(int fd)
 {
     fcntl(fd, F_SETFL, fcntl(fd, F_GETFL) | O_NONBLOCK);
+}
+
+int file_move_up(int fd)
+{
+    const int moved = fd < LOW_DESCRIPTORS ? fcntl(fd, F_DUPFD_CLOEXEC, LOW_DESCRIPTORS) : -1;
+    if (moved < 0)
+        return fd;
+    close(fd);
+    return moved;
 }
 
 void file_close(int *fd)

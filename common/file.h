@@ -30,6 +30,10 @@ int file_make_parents(const char *path);
 void file_remove_tree(const char *path);
 
 void file_set_nonblocking(int fd);
+/* Gives a long-lived descriptor a number out of the way of short-lived ones, and returns it. A
+ * child copies the table up to the highest that it needs, and libpmix can select() only low ones.
+ */
+int file_move_up(int fd);
 /* Closes *fd if it is open, and marks it closed. */
 void file_close(int *fd);
 /* Opens /dev/null on any of 0, 1 and 2 that is closed, so that no later file takes its place. */

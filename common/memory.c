@@ -31,6 +31,7 @@ void *memory_resize(void *memory, size_t count, size_t size)
 
 void memory_keep_large_buffers(void)
 {
+    mallopt(M_ARENA_MAX, 1);
     mallopt(M_MMAP_THRESHOLD, 4 * 1024 * 1024);
     mallopt(M_TRIM_THRESHOLD, 8 * 1024 * 1024);
 }

@@ -10,8 +10,8 @@
 void *memory_new(size_t count, size_t size) __attribute__((returns_nonnull));
 void *memory_resize(void *memory, size_t count, size_t size) __attribute__((returns_nonnull));
 
-/* Keeps freed memory for the next use. By default the large buffers of bulk output go back to the
- * kernel each time, and faulting them in again costs more than copying into them. */
+/* Keeps freed memory for the next use, by any thread. By default the large buffers of bulk output
+ * go back to the kernel each time, and faulting them in again costs more than copying into them. */
 void memory_keep_large_buffers(void);
 
 /* Makes room for one more, zeroed, item in an array of `count` that only this function grew. */

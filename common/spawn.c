@@ -12,13 +12,38 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-static int install_descriptors(const struct spawn *spawn)
+/* The child runs on a piece of our stack, and never returns to tell a sanitizer that it is free. */
+#define IN_CHILD __attribute__((no_sanitize("address")))
+
+enum { CHILD_STACK_SIZE = 64 * 1024, CLOSE_AFTER_UNSHARING = 1 << 1 /* CLOSE_RANGE_UNSHARE */ };
+
+struct errand {
+    const struct spawn *spawn;
+    pid_t parent;
+    struct spawn_failure failure;
+};
+
+/* Copies only as much of the parent's table as is needed, where the kernel can. */
+IN_CHILD static int unshare_descriptors(const struct spawn *spawn)
 {
+    int highest = 0;
+    for (int i = 0; i < spawn->descriptor_count; i++)
+        highest = MAX(highest, spawn->descriptors[i]);
+    if (syscall(SYS_close_range, highest + 1, ~0U, CLOSE_AFTER_UNSHARING) == 0)
+        return 0;
+    return unshare(CLONE_FILES);
+}
+
+IN_CHILD static int install_descriptors(const struct spawn *spawn)
+{
+    if (unshare_descriptors(spawn) < 0)
+        return -1;
     const int count = spawn->descriptor_count;
     int sources[SPAWN_MAX_DESCRIPTORS];
     /* First move each source out of the range that is about to be overwritten. */
@@ -39,7 +64,7 @@ static int install_descriptors(const struct spawn *spawn)
     return 0;
 }
 
-static void reset_signals(void)
+IN_CHILD static void reset_signals(void)
 {
     /* Not sigaction(): it refuses glibc's own two signals, which posix_spawn leaves ignored. All
      * zeros mean SIG_DFL in the kernel's layout too. */
@@ -51,8 +76,8 @@ static void reset_signals(void)
     sigprocmask(SIG_SETMASK, &none, NULL);
 }
 
-/* Runs in the child. It returns only on failure, with the step that failed. */
-static enum spawn_step become_program(const struct spawn *spawn, pid_t parent)
+/* It returns only on failure, with the step that failed. */
+IN_CHILD static enum spawn_step become_program(const struct spawn *spawn, pid_t parent)
 {
     if ((spawn->new_session ? setsid() : setpgid(0, 0)) < 0 || install_descriptors(spawn) < 0)
         return SPAWN_STEP_FORK;
@@ -70,36 +95,32 @@ static enum spawn_step become_program(const struct spawn *spawn, pid_t parent)
     return SPAWN_STEP_EXEC;
 }
 
-/* vfork costs the same however large the parent is, and lets the child hand back its errno. */
-static __attribute__((noinline)) pid_t fork_and_exec(const struct spawn *spawn,
-                                                     volatile struct spawn_failure *failure)
+IN_CHILD static int run_errand(void *context)
 {
-    const pid_t parent = getpid();
-    // NOLINTBEGIN(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork)
-    const pid_t pid = vfork();
-    if (pid == 0) {
-        failure->step = become_program(spawn, parent);
-        failure->code = errno;
-        _exit(STATUS_CANNOT_EXECUTE);
-    }
-    // NOLINTEND(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork)
-    if (pid < 0)
-        failure->code = errno;
-    return pid;
+    struct errand *errand = context;
+    errand->failure.step = become_program(errand->spawn, errand->parent);
+    errand->failure.code = errno;
+    return STATUS_CANNOT_EXECUTE;
 }
 
+/* As with vfork, we wait while the child borrows our memory. That costs the same however large we
+ * are, and lets it hand back its errno. None of our signal handlers may run in it. */
 pid_t spawn_start(const struct spawn *spawn, struct spawn_failure *failure)
 {
-    /* The child shares our memory, so none of our signal handlers may run in it. */
     sigset_t all;
     sigset_t before;
     sigfillset(&all);
     sigprocmask(SIG_SETMASK, &all, &before);
-    *failure = (struct spawn_failure){.step = SPAWN_STEP_FORK};
-    const pid_t pid = fork_and_exec(spawn, failure);
-    if (pid > 0 && failure->code)
+    _Alignas(max_align_t) char stack[CHILD_STACK_SIZE];
+    struct errand errand = {.spawn = spawn, .parent = getpid(), .failure.step = SPAWN_STEP_FORK};
+    const pid_t pid = clone(run_errand, stack + sizeof stack,
+                            CLONE_VM | CLONE_VFORK | CLONE_FILES | SIGCHLD, &errand);
+    if (pid < 0)
+        errand.failure.code = errno;
+    else if (errand.failure.code)
         waitpid(pid, NULL, 0);
     sigprocmask(SIG_SETMASK, &before, NULL);
+    *failure = errand.failure;
     return failure->code ? -1 : pid;
 }
 

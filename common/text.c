@@ -15,7 +15,9 @@ char *text_copy(const char *text)
 
 char *text_copy_part(const char *text, size_t length)
 {
-    return memcpy(memory_new(length + 1, 1), text, length);
+    char *copy = memory_resize(NULL, length + 1, 1);
+    copy[length] = '\0';
+    return memcpy(copy, text, length);
 }
 
 char *text_format(const char *format, ...)

@@ -5,6 +5,7 @@
 #include "daemon/cargo.h"
 #include "daemon/ending.h"
 #include "daemon/input.h"
+#include "daemon/launch.h"
 #include "daemon/output.h"
 #include "daemon/pmi_host.h"
 #include "daemon/ranks.h"
@@ -36,7 +37,7 @@ static void handle_start(struct daemon *daemon, struct message *message)
     }
     local->start = start_unpack(&message->body);
     if (!message->body.failed)
-        ranks_start(local);
+        launch_ranks(local);
 }
 
 static void handle_signal(struct daemon *daemon, struct message *message)

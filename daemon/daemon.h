@@ -4,6 +4,7 @@
 
 #include "common/merge.h"
 #include "common/spawn.h"
+#include "diagnose/evidence.h"
 #include "pmi/server.h"
 #include "pmi/wire.h"
 #include "transport/link.h"
@@ -12,6 +13,7 @@
 
 struct daemon {
     struct orders orders;
+    struct oom_kills oom_kills_at_start;
     struct link *link;
     struct wireup_host wireup;
     struct local_world **worlds; /* by id */

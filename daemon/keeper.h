@@ -4,8 +4,8 @@
 
 /* The daemon's descriptors. Its stdin is /dev/null, and the keeper reads its stdout and stderr. */
 enum {
-    /* In: the completed orders, as one block. Out: blocks of findings; an empty one says that
-     * the link is up. Its end tells either side that the other has died. */
+    /* In: one block, with a struct oom_kills and the completed orders. Out: blocks of findings; an
+     * empty one says that the link is up. Its end tells either side that the other has died. */
     KEEPER_FD = 3,
     STDIO_LINK_IN_FD,
     STDIO_LINK_OUT_FD,

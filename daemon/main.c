@@ -15,12 +15,14 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-static int read_orders(struct orders *orders)
+static int read_orders(struct daemon *daemon)
 {
     struct buffer packed = {0};
     int result = file_read_block(KEEPER_FD, ORDERS_LIMIT, &packed);
+    struct unpack in = unpack_buffer(&packed);
+    unpack_exactly(&in, &daemon->oom_kills_at_start, sizeof daemon->oom_kills_at_start);
     if (result == 0)
-        result = orders_unpack(unpack_buffer(&packed), orders);
+        result = orders_unpack(in, &daemon->orders);
     buffer_clear(&packed);
     if (result < 0)
         fputs("minirund " PACKAGE_VERSION ": no orders from a keeper of this version\n", stderr);
@@ -44,7 +46,7 @@ int main(int argc, char **argv)
         return topology_print_shape();
 
     static struct daemon daemon;
-    if (read_orders(&daemon.orders) < 0 || sodium_init() < 0)
+    if (read_orders(&daemon) < 0 || sodium_init() < 0)
         return STATUS_OWN_FAILURE;
     signal(SIGPIPE, SIG_IGN);
     /* A batch system may signal every process of a job; these are meant for the ranks. */

@@ -140,7 +140,8 @@ static int open_terminal(const struct start *start, int ends[2])
     tcgetattr(ends[1], &mode);
     mode.c_oflag &= ~(tcflag_t)OPOST;
     tcsetattr(ends[1], TCSANOW, &mode);
-    fcntl(ends[0], F_SETFD, FD_CLOEXEC);
+    for (int i = 0; i < 2; i++)
+        fcntl(ends[i], F_SETFD, FD_CLOEXEC);
     return 0;
 }
 
@@ -152,6 +153,7 @@ int output_connect(struct rank *rank, enum stream stream, int *fd)
     /* A node has only so many terminals; the ranks beyond them get pipes. */
     if ((!wants_terminal || open_terminal(start, ends) < 0) && pipe2(ends, O_CLOEXEC) < 0)
         return -1;
+    ends[0] = file_move_up(ends[0]);
     struct channel *channel = &output.channels[start->flags & START_ONE_FILE ? 0 : stream];
     struct rank_output *own = &rank->outputs[stream];
     *own =

@@ -192,7 +192,7 @@ int pmi_host_connect(struct rank *rank, int *fd)
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
         return -1;
-    rank->pmi_fd = ends[0];
+    rank->pmi_fd = file_move_up(ends[0]);
     *fd = ends[1];
     rank->pmi_readable = loop_on_readable(rank->pmi_fd, on_socket_readable, rank);
     rank->pmi = (struct wire_client){.host = &rank->local->daemon->wireup,

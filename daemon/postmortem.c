@@ -33,15 +33,9 @@ static struct {
     struct failure failures[MOST_INQUIRIES];
     size_t count;
     size_t unanswered;
-    struct oom_kills oom_kills_at_start;
     struct capture dlopen_logs;
     struct list ignored_preloads;
 } postmortem;
-
-void postmortem_prepare(void)
-{
-    postmortem.oom_kills_at_start = evidence_oom_kills();
-}
 
 /* A NUL would hide what follows it. Allocated. */
 static char *last_words(const struct rank *rank)
@@ -88,8 +82,8 @@ static struct finding *describe(const struct rank *rank)
         return describe_spawn_failure(rank, program);
     struct finding *finding = NULL;
     if (WIFSIGNALED(rank->wait_status))
-        finding =
-            evidence_of_signal("run", program, rank->wait_status, postmortem.oom_kills_at_start);
+        finding = evidence_of_signal("run", program, rank->wait_status,
+                                     rank->local->daemon->oom_kills_at_start);
     else if (rank->wait_status == 0)
         finding = finding_create("run", "no-finalize", program,
                                  "%s exited with status 0 without calling MPI_Finalize", program);

@@ -5,8 +5,6 @@
 
 #include "daemon/daemon.h"
 
-/* Notes what will later count as evidence. Call it before ranks start. */
-void postmortem_prepare(void);
 /* Sends one MESSAGE_DIAGNOSIS for the rank, now or later. */
 void postmortem_examine(struct rank *rank);
 /* The same for a rank that has aborted, as an MPI library does that cannot open a plug-in. Its

@@ -10,29 +10,36 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Who the rank is. These replace whatever the job's environment says. */
+/* Facts replace whatever the job's environment says. These are the rank's own. */
 static void add_identity(const struct rank *rank, struct list *facts)
 {
-    const struct local_world *local = rank->local;
-    const uint32_t size = local->world.size;
     list_format(facts, "MINIRUN_RANK=%u", rank->number);
-    list_format(facts, "MINIRUN_SIZE=%u", size);
     list_format(facts, "MINIRUN_LOCAL_RANK=%u", rank->local_number);
+    if (rank->local->start.flags & START_OFFER_PMI) {
+        list_format(facts, "PMI_RANK=%u", rank->number);
+        list_format(facts, "MPI_LOCALRANKID=%u", rank->local_number);
+    }
+    if (rank->local->start.flags & START_OFFER_PMIX) {
+        list_format(facts, "OMPI_COMM_WORLD_RANK=%u", rank->number);
+        list_format(facts, "OMPI_COMM_WORLD_LOCAL_RANK=%u", rank->local_number);
+        list_format(facts, "OMPI_COMM_WORLD_NODE_RANK=%u", rank->local_number);
+    }
+}
+
+static void add_world_description(const struct local_world *local, struct list *facts)
+{
+    const uint32_t size = local->world.size;
+    list_format(facts, "MINIRUN_SIZE=%u", size);
     list_format(facts, "MINIRUN_LOCAL_SIZE=%u", local->rank_count);
     if (local->start.flags & START_OFFER_PMI) {
         list_format(facts, "PMI_FD=%d", RANK_PMI_FD);
-        list_format(facts, "PMI_RANK=%u", rank->number);
         list_format(facts, "PMI_SIZE=%u", size);
-        list_format(facts, "MPI_LOCALRANKID=%u", rank->local_number);
         list_format(facts, "MPI_LOCALNRANKS=%u", local->rank_count);
         if (*local->world.parent)
             list_add(facts, "PMI_SPAWNED=1");
     }
     if (local->start.flags & START_OFFER_PMIX) {
-        list_format(facts, "OMPI_COMM_WORLD_RANK=%u", rank->number);
         list_format(facts, "OMPI_COMM_WORLD_SIZE=%u", size);
-        list_format(facts, "OMPI_COMM_WORLD_LOCAL_RANK=%u", rank->local_number);
-        list_format(facts, "OMPI_COMM_WORLD_NODE_RANK=%u", rank->local_number);
         list_format(facts, "OMPI_COMM_WORLD_LOCAL_SIZE=%u", local->rank_count);
         list_format(facts, "OMPI_UNIVERSE_SIZE=%u", local->world.universe_size);
     }
@@ -104,33 +111,30 @@ struct list rank_environment_base(const struct local_world *local, const struct 
     return environment;
 }
 
-/* Lists the names of `added` in a variable, so that a minirun inside the rank can leave them out.
- */
-static void note_additions(const struct list *added, struct list *environment)
+/* Also lists their names in a variable, so that a minirun inside the rank can leave them out. */
+static void add_variables(struct list *environment, const struct list *added, const char *earlier)
 {
     struct buffer names = {0};
+    buffer_add(&names, earlier, strlen(earlier));
     for (size_t i = 0; i < added->count; i++) {
         buffer_separate(&names, " ");
         buffer_add(&names, added->items[i], environment_name_length(added->items[i]));
     }
+    environment_overlay(environment, added);
     environment_set(environment, ADDED_VARIABLES, "%s", buffer_text(&names));
     buffer_clear(&names);
 }
 
-struct finding *rank_environment_build(const struct rank *rank, struct list *environment)
+/* All that a rank has in common with others of its app that are bound, or not, as it is. */
+static struct list build_common_part(const struct rank *rank)
 {
     const struct local_world *local = rank->local;
     const char *private_directory = local->daemon->orders.private_directory;
-    *environment = rank_environment_base(local, rank->app);
+    struct list environment = rank_environment_base(local, rank->app);
     struct list added = {0};
-    struct finding *failure = NULL;
-    struct error error;
-    if (local->start.flags & START_OFFER_PMIX) {
-        if (server_prepare_rank(&local->world, rank->number, &added, &error) < 0)
-            failure = finding_create("daemon", "pmix-failed", "libpmix", "%s", error.text);
+    add_world_description(local, &added);
+    if (local->start.flags & START_OFFER_PMIX)
         add_app_description(rank, &added);
-    }
-    add_identity(rank, &added);
     if ((local->start.flags & START_DEBUG_DLOPEN) && *private_directory) {
         list_add(&added, "LD_DEBUG=files");
         list_format(&added, "LD_DEBUG_OUTPUT=%s/" DLOPEN_LOG_NAME, private_directory);
@@ -138,11 +142,39 @@ struct finding *rank_environment_build(const struct rank *rank, struct list *env
     struct list defaults = {0};
     add_defaults(rank, &defaults);
     for (size_t i = 0; i < defaults.count; i++)
-        if (!environment_get(environment, defaults.items[i]))
+        if (!environment_get(&environment, defaults.items[i]))
             list_add(&added, defaults.items[i]);
-    environment_overlay(environment, &added);
-    note_additions(&added, environment);
+    add_variables(&environment, &added, "");
     list_clear(&defaults);
     list_clear(&added);
-    return failure;
+    return environment;
+}
+
+static const struct list *common_part(const struct rank *rank)
+{
+    static const struct rank *model;
+    static struct list environment;
+    if (!model || model->app != rank->app || !*model->cpus != !*rank->cpus) {
+        list_clear(&environment);
+        environment = build_common_part(rank);
+        model = rank;
+    }
+    return &environment;
+}
+
+struct finding *rank_environment_build(const struct rank *rank, struct list *environment)
+{
+    struct list own = {0};
+    struct error error;
+    if ((rank->local->start.flags & START_OFFER_PMIX) &&
+        server_prepare_rank(&rank->local->world, rank->number, &own, &error) < 0) {
+        list_clear(&own);
+        return finding_create("daemon", "pmix-failed", "libpmix", "%s", error.text);
+    }
+    add_identity(rank, &own);
+    const struct list *common = common_part(rank);
+    list_extend(environment, common->items);
+    add_variables(environment, &own, environment_get(common, ADDED_VARIABLES));
+    list_clear(&own);
+    return NULL;
 }

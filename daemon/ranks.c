@@ -1,20 +1,11 @@
-/* Starts this node's ranks, signals them, and reports their ends. */
+/* Signals this node's ranks, and reports their ends. */
 #include "daemon/ranks.h"
 
-#include "common/file.h"
 #include "common/memory.h"
-#include "common/text.h"
-#include "daemon/cargo.h"
 #include "daemon/ending.h"
-#include "daemon/head_start.h"
-#include "daemon/input.h"
-#include "daemon/output.h"
 #include "daemon/pmi_host.h"
 #include "daemon/postmortem.h"
-#include "daemon/rank_environment.h"
-#include "daemon/topology.h"
 
-#include <errno.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/param.h>
@@ -25,9 +16,6 @@
 
 /* The longest doubt must end before the launcher gives up on ranks that it has stopped. */
 enum { RANKS_PER_LOOK = 16, MOST_LOOKS = 60 };
-
-/* For each rank: two pipes and a PMI socket. The rest is for the daemon itself. */
-enum { DESCRIPTORS_PER_RANK = 3, SPARE_DESCRIPTORS = 48 };
 
 void ranks_for_each(struct daemon *daemon, void (*visit)(struct rank *rank, void *context),
                     void *context)
@@ -106,52 +94,8 @@ static void on_rank_ended(void *context, int wait_status)
     ending_advance(rank->local->daemon);
 }
 
-/* The launcher's soft limits, as far as this node's hard limits allow. */
-static void choose_limits(const struct start *start, struct spawn_limit *limits)
+void ranks_note_start(struct rank *rank)
 {
-    for (int i = 0; i < START_LIMIT_COUNT; i++) {
-        limits[i].resource = start_limit_resources[i];
-        getrlimit(limits[i].resource, &limits[i].value);
-        const rlim_t most = limits[i].value.rlim_max;
-        limits[i].value.rlim_cur = start->limits[i] < most ? start->limits[i] : most;
-    }
-}
-
-static pid_t spawn_rank(struct rank *rank, const struct list *environment, struct spawn spawn)
-{
-    const char *directory = cargo_working_directory(rank->local, rank->app);
-    char *path = cargo_find_program(rank->local, rank->app, environment);
-    cpu_set_t *cpus = topology_cpu_set(rank->cpus);
-    struct spawn_limit limits[START_LIMIT_COUNT];
-    choose_limits(&rank->local->start, limits);
-    spawn.path = path;
-    spawn.argv = rank->app->argv.items;
-    spawn.environment = environment->items;
-    spawn.directory = directory;
-    spawn.cpus = cpus;
-    spawn.limits = limits;
-    spawn.limit_count = START_LIMIT_COUNT;
-    rank->spawn_failure = (struct spawn_failure){SPAWN_STEP_EXEC, ENOENT};
-    const pid_t pid = path ? spawn_start(&spawn, &rank->spawn_failure) : -1;
-    CPU_FREE(cpus);
-    free(path);
-    return pid;
-}
-
-static void start_rank(struct rank *rank, const struct list *environment)
-{
-    const bool offers_pmi = rank->local->start.flags & START_OFFER_PMI;
-    struct spawn spawn = {.descriptor_count = offers_pmi ? RANK_PMI_FD + 1 : RANK_PMI_FD,
-                          .descriptors = {SPAWN_DEV_NULL, -1, -1, -1}};
-    int *fds = spawn.descriptors;
-    if (input_connect(rank, &fds[0]) < 0 || output_connect(rank, STREAM_STDOUT, &fds[1]) < 0 ||
-        output_connect(rank, STREAM_STDERR, &fds[2]) < 0 ||
-        (offers_pmi && pmi_host_connect(rank, &fds[RANK_PMI_FD]) < 0))
-        rank->spawn_failure = (struct spawn_failure){SPAWN_STEP_FORK, errno};
-    else
-        rank->pid = spawn_rank(rank, environment, spawn);
-    for (int i = 0; i < spawn.descriptor_count; i++)
-        file_close(&fds[i]);
     if (rank->pid <= 0) {
         report_end(rank, W_EXITCODE(STATUS_CANNOT_EXECUTE, 0));
         return;
@@ -162,79 +106,12 @@ static void start_rank(struct rank *rank, const struct list *environment)
     daemon_trace(rank->local->daemon, "rank %u starts: %s", rank->number, rank->app->argv.items[0]);
 }
 
-static void create_ranks(struct local_world *local)
+void ranks_cancel(struct rank *rank)
 {
-    const struct world *world = &local->world;
-    const uint32_t node = local->daemon->orders.node;
-    uint32_t count = 0;
-    for (uint32_t number = 0; number < world->size; number++)
-        count += world->node_of[number] == node;
-    local->ranks = memory_new(count, sizeof *local->ranks);
-    for (uint32_t number = 0; number < world->size; number++) {
-        if (world->node_of[number] != node)
-            continue;
-        const uint32_t at = local->rank_count++;
-        local->ranks[at] = (struct rank){
-            .local = local,
-            .number = number,
-            .local_number = at,
-            .app = &world->apps[world_app_of(world, number)],
-            .cpus = at < local->start.bindings.count ? local->start.bindings.items[at] : "",
-            .pmi_fd = -1,
-            .outputs = {{.fd = -1}, {.fd = -1}}};
-    }
-    local->oversubscribed = local->daemon->running_ranks + count > topology_usable_cpus();
-}
-
-static struct finding *check_descriptors(const struct local_world *local)
-{
-    const rlim_t limit = spawn_raise_limit(RLIMIT_NOFILE);
-    const uint32_t ranks = local->daemon->running_ranks + local->rank_count;
-    const uint32_t needed = ranks * DESCRIPTORS_PER_RANK + SPARE_DESCRIPTORS;
-    if (needed <= limit)
-        return NULL;
-    struct finding *failure = finding_create(
-        "daemon", "too-few-descriptors", "RLIMIT_NOFILE",
-        "too few file descriptors: %u rank%s need about %u, and the hard limit there is %llu",
-        ranks, text_plural(ranks), needed, (unsigned long long)limit);
-    finding_detail(failure, "try",
-                   "raise the hard limit (ulimit -Hn) there, or use fewer ranks on each node");
-    return failure;
-}
-
-void ranks_start(struct local_world *local)
-{
-    create_ranks(local);
-    pmi_host_add_world(local);
-    if (local->rank_count == 0)
+    if (rank->state != RANK_NEW)
         return;
-    struct finding *failure = check_descriptors(local);
-    if (!failure) {
-        output_prepare(local);
-        postmortem_prepare();
-        failure = head_start_before_ranks(local);
-    }
-    for (uint32_t i = 0; i < local->rank_count; i++) {
-        struct rank *rank = &local->ranks[i];
-        struct list environment = {0};
-        if (!failure)
-            failure = rank_environment_build(rank, &environment);
-        if (!failure)
-            start_rank(rank, &environment);
-        list_clear(&environment);
-        link_beat_if_due(local->daemon->link);
-    }
-    if (!failure)
-        failure = head_start_after_ranks(local);
-    if (!failure)
-        return;
-    daemon_report(local->daemon, failure);
-    for (uint32_t i = 0; i < local->rank_count; i++) {
-        if (local->ranks[i].state == RANK_NEW) {
-            local->ranks[i].stopped_by_us = true;
-            report_end(&local->ranks[i], 0);
-        }
-    }
+    rank->stopped_by_us = true;
+    report_end(rank, 0);
 }
 
 static void signal_rank(struct rank *rank, void *signal_number)
@@ -259,6 +136,7 @@ void ranks_signal(struct daemon *daemon, int signal_number)
 static void mark_stopped(struct rank *rank, void *unused)
 {
     (void)unused;
+    ranks_cancel(rank);
     siginfo_t info = {0};
     if (rank->state == RANK_RUNNING &&
         waitid(P_PID, (id_t)rank->pid, &info, WEXITED | WNOHANG | WNOWAIT) == 0 && info.si_pid == 0)

@@ -1,11 +1,14 @@
-/* Starts this node's ranks, signals them, and tells the launcher how each one ended. Every rank
+/* Signals this node's ranks, and tells the launcher how each one ended. Every rank
  * leads a process group, so a signal reaches the programs that its wrapper script runs. */
 #ifndef DAEMON_RANKS_H
 #define DAEMON_RANKS_H
 
 #include "daemon/daemon.h"
 
-void ranks_start(struct local_world *local);
+/* The rank has been forked, or has no pid because that failed. */
+void ranks_note_start(struct rank *rank);
+/* If it has not been started, it never will be. */
+void ranks_cancel(struct rank *rank);
 void ranks_signal(struct daemon *daemon, int signal_number);
 /* For a rank that has aborted by PMI. MPICH 5 would return from MPI_Abort to the program, but its
  * peers may crash if it dies now. So it stands still, and the next signal for it kills it. */

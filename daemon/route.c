@@ -68,8 +68,7 @@ static void on_called(void *unused, const struct call_result *result)
     } else if (search.route.transport == TRANSPORT_RDMA) {
         bridge_explain(result->reason, on_bridge_explained, NULL);
     } else {
-        fall_back(finding_create(search.route.transport == TRANSPORT_TCP ? "tcp" : "ssh",
-                                 "cannot-call-back", "", "cannot reach the launch host: %s",
+        fall_back(finding_create("tcp", "cannot-call-back", "", "cannot reach the launch host: %s",
                                  result->reason));
     }
 }
@@ -85,6 +84,17 @@ static void call_by_rdma(void)
     call_on_stream(search.orders, fd, fd, patience(), on_called, NULL);
 }
 
+/* ssh has proved both ends and encrypts, and a socket pair needs neither. If the launcher has gone,
+ * the link will find out. */
+static void use_stdio(void)
+{
+    const struct hello hello = handshake_hello(&(struct key_pair){0}, search.orders->node);
+    file_write_all(STDIO_LINK_OUT_FD, &hello, sizeof hello);
+    search.route.in = STDIO_LINK_IN_FD;
+    search.route.out = STDIO_LINK_OUT_FD;
+    search.found(search.context, &search.route);
+}
+
 static void try_from(enum transport transport)
 {
     while (transport < TRANSPORT_COUNT && !(search.orders->transports & 1U << transport))
@@ -98,8 +108,7 @@ static void try_from(enum transport transport)
         call_by_tcp(search.orders, patience(), on_called, NULL);
         break;
     case TRANSPORT_STDIO:
-        call_on_stream(search.orders, STDIO_LINK_IN_FD, STDIO_LINK_OUT_FD, patience(), on_called,
-                       NULL);
+        use_stdio();
         break;
     case TRANSPORT_COUNT:
         search.route.failure = search.route.fallbacks;

@@ -225,11 +225,10 @@ void node_admit(struct node *node, enum transport transport, int fd, const struc
 {
     static const struct link_handlers handlers = {inbox_receive, on_silent, on_lost};
     node->transport = transport;
-    /* ssh has its own encryption, and a socket pair needs none. */
-    node->link = link_create(fd, fd, transport == TRANSPORT_STDIO ? NULL : keys, &handlers, node);
+    node->link = link_create(fd, fd, keys, &handlers, node);
     link_keep_alive(node->link, node->job->options.node_timeout);
-    trace(node, "its daemon has shown its ticket; the link is %s, %s", node_transport_name(node),
-          why_this_transport(node));
+    trace(node, "its daemon has %s; the link is %s, %s", keys ? "shown its ticket" : "said hello",
+          node_transport_name(node), why_this_transport(node));
     node_set_state(node, NODE_LINKED);
 }
 

@@ -98,18 +98,18 @@ static void write_orders(struct job *job)
         .unwanted = job->forwarding.unwanted,
         .daemon_environment = job->forwarding.daemon_variables,
     };
-    memcpy(job->orders.ticket.launcher_key, job->keys.public_key, KEY_SIZE);
 }
 
 int reception_open(struct job *job, struct error *error)
 {
     static const struct door_handlers handlers = {find_token, admit, admit_keeper};
     const struct options *options = &job->options;
-    handshake_create_keys(&job->keys);
     job->door = door_create(&job->keys, job->node_count, &handlers, job);
     write_orders(job);
     if (job->orders.transports == ONLY_STDIO)
         return 0;
+    handshake_create_keys(&job->keys);
+    memcpy(job->orders.ticket.launcher_key, job->keys.public_key, KEY_SIZE);
     address_list_own(options->interfaces, &job->orders.addresses);
     if (options->interfaces && job->orders.addresses.count == 0)
         return error_set(error, "--iface %s: this host has no such interface with an address",

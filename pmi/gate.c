@@ -8,13 +8,12 @@
 #include <event2/buffer.h>
 #include <event2/bufferevent.h>
 #include <event2/event.h>
-#include <fcntl.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <string.h>
 #include <unistd.h>
 
-enum { RESERVED_DESCRIPTORS = 20, RELAY_BUFFER = 256 * 1024 };
+enum { RELAY_BUFFER = 256 * 1024 };
 
 static struct {
     int listener;
@@ -22,8 +21,6 @@ static struct {
     gate_opener *start_server;
     const struct wireup_host *host;
     uint32_t server_port;
-    int reserve[RESERVED_DESCRIPTORS];
-    size_t reserved;
 } gate;
 
 static struct sockaddr_in loopback(uint32_t port)
@@ -124,14 +121,6 @@ int gate_open(gate_opener *start_server, const struct wireup_host *host, uint32_
     gate.start_server = start_server;
     gate.host = host;
     gate.readable = loop_on_readable(fd, on_client, NULL);
-    while (gate.reserved < RESERVED_DESCRIPTORS)
-        gate.reserve[gate.reserved++] = fcntl(fd, F_DUPFD_CLOEXEC, 0);
     *port = ntohs(address.sin_port);
     return 0;
-}
-
-void gate_release_low_descriptors(void)
-{
-    while (gate.reserved > 0)
-        file_close(&gate.reserve[--gate.reserved]);
 }

@@ -12,8 +12,4 @@ typedef int gate_opener(uint32_t *port, struct error *error);
 int gate_open(gate_opener *start_server, const struct wireup_host *host, uint32_t *port,
               struct error *error);
 
-/* libpmix 4 aborts if its listener's descriptor is above 1023, as it would be once many ranks
- * have their pipes. An open gate keeps some low ones in reserve; this gives them up. */
-void gate_release_low_descriptors(void);
-
 #endif

@@ -77,7 +77,6 @@ int server_start(bool many_clients, struct error *error)
     PMIx_Info_list_convert(list, &attributes);
     PMIx_Info_list_release(list);
 
-    gate_release_low_descriptors();
     const pmix_status_t status =
         PMIx_server_init(upcalls_module(server.setup.host), attributes.array, attributes.size);
     if (status != PMIX_SUCCESS)

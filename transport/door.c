@@ -1,6 +1,7 @@
 /* The launcher's side of the handshake. */
 #include "transport/door.h"
 
+#include "common/file.h"
 #include "common/loop.h"
 #include "common/memory.h"
 #include "transport/bulletin.h"
@@ -94,6 +95,10 @@ static void answer_hello(struct visitor *visitor)
         return;
     }
     const uint8_t *token = door->handlers->token(door->context, node);
+    if (token && visitor->transport == TRANSPORT_STDIO) {
+        door->handlers->admit(door->context, node, TRANSPORT_STDIO, let_go(visitor).fd, NULL);
+        return;
+    }
     struct welcome welcome = handshake_refusal();
     visitor->welcomed = token && handshake_welcome(door->keys, token, &visitor->hello,
                                                    &visitor->keys, &welcome) == 0;
@@ -168,7 +173,7 @@ static bool accept_one(struct entrance *entrance)
 {
     const int fd = accept4(entrance->fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
     if (fd >= 0) {
-        door_receive(entrance->door, fd, entrance->transport);
+        door_receive(entrance->door, file_move_up(fd), entrance->transport);
     } else if ((errno == EMFILE || errno == ENFILE) && entrance->door->network_visitors > 0) {
         make_room(entrance->door);
     } else if (errno == EMFILE || errno == ENFILE) {

@@ -1,6 +1,6 @@
 /* The launcher's side of the handshake: every new connection, of whatever transport, waits here
  * until it has shown a valid ticket. Strangers cost a descriptor for a few seconds at most, and
- * cannot crowd out a daemon. */
+ * cannot crowd out a daemon. A keeper's stdio is private already, so there a hello is enough. */
 #ifndef TRANSPORT_DOOR_H
 #define TRANSPORT_DOOR_H
 
@@ -11,7 +11,7 @@ struct door;
 struct door_handlers {
     /* The token that the node must know, or NULL if it is not expected or has used it. */
     const uint8_t *(*token)(void *context, uint32_t node);
-    /* Takes over the descriptor. */
+    /* Takes over the descriptor. On stdio there are no keys. */
     void (*admit)(void *context, uint32_t node, enum transport transport, int fd,
                   const struct link_keys *keys);
     /* A keeper brings a bulletin. Takes over the descriptor by returning true. */

@@ -50,7 +50,6 @@ struct link {
 
     struct watch *heartbeat;
     double interval;
-    double beat_at;
     unsigned quiet_intervals;
 };
 
@@ -193,26 +192,12 @@ struct link *link_create(int in, int out, const struct link_keys *keys,
     return link;
 }
 
-static void beat(struct link *link)
-{
-    link->beat_at = clock_now();
-    link_send(link, MESSAGE_HEARTBEAT, NULL);
-}
-
-void link_beat_if_due(struct link *link)
-{
-    if (!link->heartbeat || clock_now() < link->beat_at + link->interval)
-        return;
-    beat(link);
-    write_backlog(link);
-}
-
 /* Silence is counted in beats, not read off a clock: time that we ourselves spent stopped or
  * starved of CPU says nothing about the peer. */
 static void on_heartbeat(void *context)
 {
     struct link *link = context;
-    beat(link);
+    link_send(link, MESSAGE_HEARTBEAT, NULL);
     loop_start_after(link->heartbeat, link->interval);
     const unsigned quiet = link->quiet_intervals++;
     if (quiet > 0)
@@ -226,7 +211,6 @@ void link_keep_alive(struct link *link, double seconds)
     link->interval =
         seconds > 0 && seconds / 4 < HEARTBEAT_INTERVAL ? seconds / 4 : HEARTBEAT_INTERVAL;
     link->quiet_intervals = 0;
-    link->beat_at = clock_now();
     if (!link->heartbeat)
         link->heartbeat = loop_timer(on_heartbeat, link);
     loop_start_after(link->heartbeat, link->interval);

@@ -27,8 +27,6 @@ struct link *link_create(int in, int out, const struct link_keys *keys,
                          const struct link_handlers *handlers, void *context);
 /* Sends heartbeats and measures silence, often enough for a timeout of `seconds` (0: none). */
 void link_keep_alive(struct link *link, double seconds);
-/* For long work that keeps the loop waiting: call it often, and heartbeats still go out. */
-void link_beat_if_due(struct link *link);
 /* Safe in a handler. Sending on a closed link does nothing, and no question is answered. */
 void link_close(struct link *link);
 /* Blocks, for at most `seconds`, until all that was sent has been written. */

@@ -5,7 +5,7 @@
 #include "common/pack.h"
 
 /* Raise the number after the slash with any change to a message, the orders or an inquiry. */
-#define PROTOCOL_VERSION PACKAGE_VERSION "/1"
+#define PROTOCOL_VERSION PACKAGE_VERSION "/2"
 
 enum message_type {
     /* The link's own */

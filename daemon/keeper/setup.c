@@ -63,8 +63,12 @@ static char *make_directory_in(const char *parent)
     return absolute;
 }
 
-static void make_private_directories(struct orders *orders)
+void setup_private_directories(struct orders *orders)
 {
+    static bool is_done;
+    if (is_done)
+        return;
+    is_done = true;
     const char *wanted = environment_get(&orders->environment, "TMPDIR");
     const char *const parents[] = {wanted && *wanted ? wanted : "/tmp", "/tmp", "/var/tmp",
                                    "/dev/shm"};
@@ -111,8 +115,9 @@ static struct finding *receive_daemon(const struct orders *orders)
     return failure;
 }
 
-static struct finding *enter_directory(struct orders *orders, int cause)
+static struct finding *do_without_directory(struct orders *orders, int cause)
 {
+    setup_private_directories(orders);
     struct finding *finding = finding_create("daemon", "working-directory", orders->directory,
                                              "cannot enter the working directory %s: %s",
                                              orders->directory, strerror(cause));
@@ -132,8 +137,7 @@ static struct finding *enter_directory(struct orders *orders, int cause)
 struct finding *setup_node(struct orders *orders)
 {
     struct finding *failure = orders->flags & ORDER_FILES_FOLLOW ? receive_daemon(orders) : NULL;
-    /* In this order, because TMPDIR may be relative to the job's directory. */
-    const int cause = chdir(orders->directory) == 0 ? 0 : errno;
-    make_private_directories(orders);
-    return failure || !cause ? failure : enter_directory(orders, cause);
+    if (failure || chdir(orders->directory) == 0)
+        return failure;
+    return do_without_directory(orders, errno);
 }

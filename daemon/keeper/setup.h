@@ -13,8 +13,10 @@ struct list setup_daemon_environment(const struct orders *orders, const struct l
 /* Does the forwarded environment change where the daemon's libraries come from? */
 bool setup_changes_loader(const struct orders *orders, const struct list *node_environment);
 
-/* Creates the private directories, takes in a shipped daemon and enters the job's directory.
- * Returns NULL, or why the node is no use. */
+/* Takes in a shipped daemon, and enters the job's directory. Returns NULL, or why the node is no
+ * use. */
 struct finding *setup_node(struct orders *orders);
+/* Creates them at the first call. A relative TMPDIR starts from the job's directory. */
+void setup_private_directories(struct orders *orders);
 
 #endif

@@ -6,6 +6,7 @@
 #include "common/memory.h"
 #include "common/spawn.h"
 #include "daemon/keeper.h"
+#include "daemon/keeper/setup.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -74,12 +75,13 @@ static pid_t start_daemon(const struct orders *orders, const struct list *enviro
     return pid;
 }
 
-static void send_orders(int fd, const struct orders *orders)
+static void send_orders(int fd, const struct orders *orders, struct oom_kills oom_kills)
 {
     const struct timeval timeout = {.tv_sec = SOCKET_TIMEOUT};
     setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof timeout);
     struct buffer packed = {0};
     struct buffer block = {0};
+    pack_bytes(&packed, &oom_kills, sizeof oom_kills);
     orders_pack(&packed, orders);
     pack_bytes(&block, packed.bytes, packed.length);
     if (send(fd, block.bytes, block.length, 0) != (ssize_t)block.length)
@@ -163,7 +165,7 @@ static void wait_for_daemon(pid_t daemon, struct pollfd *watched, struct daemon_
     }
 }
 
-struct daemon_end watch_daemon(const struct orders *orders, const struct list *environment)
+struct daemon_end watch_daemon(struct orders *orders, const struct list *environment)
 {
     const sigset_t signals = held_signals();
     struct pollfd watched[WATCH_COUNT] = {
@@ -177,8 +179,10 @@ struct daemon_end watch_daemon(const struct orders *orders, const struct list *e
     struct daemon_end end = {0};
     const pid_t daemon = start_daemon(orders, environment, watched, &end.exec_errno);
     if (daemon > 0) {
+        /* These two cost no time now, while the daemon loads its libraries. */
+        setup_private_directories(orders);
         end.oom_kills_at_start = evidence_oom_kills();
-        send_orders(watched[WATCH_SOCKET].fd, orders);
+        send_orders(watched[WATCH_SOCKET].fd, orders, end.oom_kills_at_start);
         wait_for_daemon(daemon, watched, &end);
     }
     for (int i = 0; i < WATCH_LAUNCHER; i++)

@@ -18,7 +18,7 @@ struct daemon_end {
 
 /* From here on, a signal cannot end the keeper before it has cleaned up. */
 void watch_hold_signals(void);
-struct daemon_end watch_daemon(const struct orders *orders, const struct list *environment);
+struct daemon_end watch_daemon(struct orders *orders, const struct list *environment);
 void watch_clear(struct daemon_end *end);
 
 #endif

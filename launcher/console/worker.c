@@ -4,11 +4,10 @@
 #include "common/error.h"
 #include "common/mailbox.h"
 #include "common/memory.h"
+#include "common/thread.h"
 
 #include <errno.h>
-#include <pthread.h>
 #include <semaphore.h>
-#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -36,13 +35,7 @@ struct worker *worker_create(loop_callback *work, loop_callback *done, void *con
     *worker = (struct worker){.work = work, .done = done, .context = context};
     sem_init(&worker->wanted, 0, 0);
     mailbox_open();
-    sigset_t all;
-    sigset_t before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    pthread_t thread;
-    const int cause = pthread_create(&thread, NULL, serve, worker);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    const int cause = thread_start(serve, worker);
     if (cause != 0) {
         fprintf(stderr, "minirun: cannot start a thread: %s\n", strerror(cause));
         _exit(STATUS_OWN_FAILURE);

@@ -146,8 +146,8 @@ static int spawn_child(struct tether *tether, struct spawn *spawn)
             true; /* out of reach of the terminal's Ctrl-C, which is for us to pass on */
         tether->pid = spawn_start(spawn, &failure);
     }
-    tether->stdio = stdio[0];
-    tether->errors = errors[0];
+    tether->stdio = file_move_up(stdio[0]);
+    tether->errors = file_move_up(errors[0]);
     file_close(&stdio[1]);
     file_close(&errors[1]);
     return failure.code;
