@@ -13,7 +13,7 @@
 
 enum {
     /* From here on, libpmix's shared-memory store saves more than starting it first costs. */
-    MANY_PMIX_CLIENTS = 8,
+    MANY_PMIX_CLIENTS = 16,
     /* From here on, discovering the topology once beats every rank doing it. */
     MANY_DISCOVERERS = 2,
 };
@@ -33,9 +33,9 @@ static bool examine_program(const struct local_world *local, const struct app *a
     bool links_mpi = false;
     for (size_t i = 0; i < needed.count; i++) {
         const char *name = needed.items[i];
-        links_mpi |= text_starts(name, "libmpi.") || text_starts(name, "libmpi_") ||
-                     text_starts(name, "libmpich") || text_starts(name, "libmpifort");
-        head_start.expects_pmix |= text_starts(name, "libmpi") && text_ends(name, ".so.40");
+        links_mpi |= text_matches(name, "libmpi.* libmpi_* libmpich* libmpifort*");
+        const bool is_open_mpi = text_starts(name, "libmpi") && text_ends(name, ".so.40");
+        head_start.expects_pmix |= is_open_mpi || text_starts(name, "libpmix.");
     }
     free(path);
     list_clear(&needed);
@@ -74,7 +74,7 @@ struct finding *head_start_before_ranks(struct local_world *local)
     }
     if (mpi_ranks >= MANY_DISCOVERERS && (local->start.flags & START_SHARE_TOPOLOGY))
         share_topology(local);
-    return mpi_ranks >= MANY_PMIX_CLIENTS ? start_pmix(local, true) : NULL;
+    return local->rank_count >= MANY_PMIX_CLIENTS ? start_pmix(local, true) : NULL;
 }
 
 /* A few ranks load their libraries while libpmix starts. */

@@ -26,7 +26,7 @@
 #define LOOK_AGAIN_WHILE_PAUSED 0.2
 
 enum {
-    RANKS_FOR_A_THREAD = 4,
+    RANKS_FOR_A_THREAD = 8,
     MOST_THREADS = 4,
     DESCRIPTORS_PER_RANK = 3, /* two pipes and a PMI socket */
     SPARE_DESCRIPTORS = 48,
