@@ -5,8 +5,10 @@
  *     cc -o pmix_client pmix_client.c $(pkg-config --cflags --libs pmix)
  *     minirun -np 4 ./pmix_client */
 #include <pmix.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 static void check(const char *call, pmix_status_t status)
