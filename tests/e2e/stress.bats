@@ -44,6 +44,30 @@ one_job() {
     equal "$stderr" ""
 }
 
+@test "a PMIx server can start late, when the ranks hold more than 1,024 descriptors" {
+    local flags
+    read -ra flags < <(pkg-config --cflags --libs pmix)
+    cc -o pmix_client "$SOURCE/examples/pmix_client.c" "${flags[@]}"
+    mkfifo go
+    launch_in_background -n 350 sh -c 'exec 5<>go; echo waiting; read -r word <&5; exec ./pmix_client'
+    eventually has_lines 350 out
+    yes | head -n 350 >go
+    ends_with 0
+    equal "$(grep -c ' is on ' <<<"$output")|$stderr" "350|"
+}
+
+@test "a daemon that is still starting ranks obeys an order to stop" {
+    # Rank 0 holds the daemon until the order has been sent.
+    launch_in_background --trace -n 1 sh -c 'kill -STOP $PPID; echo $PPID >daemon; exec sleep 999' : \
+        -n 1200 sleep 999
+    eventually has_lines 1 daemon
+    kill -TERM "$launcher"
+    eventually grep -q "stopping ranks" err
+    kill -CONT "$(<daemon)"
+    ends_with 143
+    (($(grep -c ' starts: ' err) < 1201))
+}
+
 @test "a job past the stated limits is refused, and the limit is named" {
     launch 125 -np 2000000000 true
     says 1048576
