@@ -37,37 +37,37 @@ libpmi_a_SOURCES = pmi/gate.c pmi/gate.h pmi/namespace.c pmi/namespace.h pmi/ser
 
 liblauncher_a_SOURCES = bridge/bridge.c bridge/bridge.h launcher/forwarding.c \
 	launcher/forwarding.h launcher/inbox.c launcher/inbox.h launcher/job.c launcher/job.h \
-	launcher/judge.c launcher/judge.h launcher/node.c launcher/node.h launcher/reception.c \
-	launcher/reception.h launcher/roster.c launcher/roster.h launcher/signals.c \
-	launcher/signals.h launcher/status.c launcher/status.h launcher/trace.c launcher/trace.h \
-	launcher/verbs.c launcher/verbs.h launcher/verbs_steer.c launcher/check/check.c \
-	launcher/check/check.h launcher/check/check_table.c launcher/check/check_table.h \
-	launcher/check/drift.c launcher/check/drift.h launcher/check/question.c \
-	launcher/check/question.h launcher/check/tally.c launcher/check/tally.h \
-	launcher/console/colour.c launcher/console/colour.h launcher/console/console.c \
-	launcher/console/console.h launcher/console/escape.c launcher/console/escape.h \
-	launcher/console/input.c launcher/console/input.h launcher/console/label.c \
-	launcher/console/label.h launcher/console/outlet.c launcher/console/outlet.h \
-	launcher/console/progress.c launcher/console/progress.h launcher/console/worker.c \
-	launcher/console/worker.h launcher/console/writer.c launcher/console/writer.h \
-	launcher/options/app_file.c launcher/options/app_file.h launcher/options/help.c \
-	launcher/options/help.h launcher/options/options.c launcher/options/options.h \
-	launcher/options/options_table.c launcher/options/options_table.h \
-	launcher/options/options_take.c launcher/options/options_take.h \
-	launcher/options/text_file.c launcher/options/text_file.h launcher/plan/allocation.c \
-	launcher/plan/allocation.h launcher/plan/binding.c launcher/plan/binding.h \
-	launcher/plan/dry_run.c launcher/plan/dry_run.h launcher/plan/host_list.c \
-	launcher/plan/host_list.h launcher/plan/host_range.c launcher/plan/host_range.h \
-	launcher/plan/hosts.c launcher/plan/hosts.h launcher/plan/placement.c \
-	launcher/plan/placement.h launcher/plan/plan.c launcher/plan/plan.h \
-	launcher/plan/plan_display.c launcher/plan/plan_display.h launcher/plan/policy.c \
-	launcher/plan/policy.h launcher/plan/pools.c launcher/plan/pools.h \
+	launcher/judge.c launcher/judge.h launcher/node.c launcher/node.h launcher/node_link.c \
+	launcher/reception.c launcher/reception.h launcher/roster.c launcher/roster.h \
+	launcher/signals.c launcher/signals.h launcher/status.c launcher/status.h launcher/trace.c \
+	launcher/trace.h launcher/verbs.c launcher/verbs.h launcher/verbs_steer.c \
+	launcher/check/check.c launcher/check/check.h launcher/check/check_table.c \
+	launcher/check/check_table.h launcher/check/drift.c launcher/check/drift.h \
+	launcher/check/question.c launcher/check/question.h launcher/check/tally.c \
+	launcher/check/tally.h launcher/console/colour.c launcher/console/colour.h \
+	launcher/console/console.c launcher/console/console.h launcher/console/escape.c \
+	launcher/console/escape.h launcher/console/input.c launcher/console/input.h \
+	launcher/console/label.c launcher/console/label.h launcher/console/outlet.c \
+	launcher/console/outlet.h launcher/console/progress.c launcher/console/progress.h \
+	launcher/console/worker.c launcher/console/worker.h launcher/console/writer.c \
+	launcher/console/writer.h launcher/options/app_file.c launcher/options/app_file.h \
+	launcher/options/help.c launcher/options/help.h launcher/options/options.c \
+	launcher/options/options.h launcher/options/options_table.c \
+	launcher/options/options_table.h launcher/options/options_take.c \
+	launcher/options/options_take.h launcher/options/text_file.c launcher/options/text_file.h \
+	launcher/plan/allocation.c launcher/plan/allocation.h launcher/plan/binding.c \
+	launcher/plan/binding.h launcher/plan/dry_run.c launcher/plan/dry_run.h \
+	launcher/plan/host_list.c launcher/plan/host_list.h launcher/plan/host_range.c \
+	launcher/plan/host_range.h launcher/plan/hosts.c launcher/plan/hosts.h \
+	launcher/plan/placement.c launcher/plan/placement.h launcher/plan/plan.c \
+	launcher/plan/plan.h launcher/plan/plan_display.c launcher/plan/plan_display.h \
+	launcher/plan/policy.c launcher/plan/policy.h launcher/plan/pools.c launcher/plan/pools.h \
 	launcher/plan/rank_file.c launcher/plan/rank_file.h launcher/report/compare.c \
 	launcher/report/compare.h launcher/report/report.c launcher/report/report.h \
-	launcher/report/report_echo.c launcher/report/report_echo.h launcher/report/report_json.c \
-	launcher/report/report_json.h launcher/report/report_text.c launcher/report/report_text.h \
-	launcher/ship/manifest.c launcher/ship/manifest.h launcher/ship/ship.c \
-	launcher/ship/ship.h launcher/starter/ssh.c launcher/starter/ssh.h \
+	launcher/report/report_echo.c launcher/report/report_echo.h launcher/report/report_group.c \
+	launcher/report/report_json.c launcher/report/report_json.h launcher/report/report_text.c \
+	launcher/report/report_text.h launcher/ship/manifest.c launcher/ship/manifest.h \
+	launcher/ship/ship.c launcher/ship/ship.h launcher/starter/ssh.c launcher/starter/ssh.h \
 	launcher/starter/ssh_words.c launcher/starter/ssh_words.h launcher/starter/starter.c \
 	launcher/starter/starter.h launcher/starter/starter_group.c \
 	launcher/starter/starter_group.h launcher/starter/starter_local.c \
@@ -86,11 +86,11 @@ daemon_sources = bridge/bridge.c bridge/bridge.h daemon/cargo.c daemon/cargo.h \
 	daemon/cargo_file.c daemon/cargo_file.h daemon/commands.c daemon/commands.h \
 	daemon/daemon.c daemon/daemon.h daemon/ending.c daemon/ending.h daemon/head_start.c \
 	daemon/head_start.h daemon/input.c daemon/input.h daemon/keeper.h daemon/launch.c \
-	daemon/launch.h daemon/leftovers.c daemon/leftovers.h daemon/main.c daemon/output.c \
-	daemon/output.h daemon/pmi_host.c daemon/pmi_host.h daemon/postmortem.c \
-	daemon/postmortem.h daemon/rank_environment.c daemon/rank_environment.h daemon/ranks.c \
-	daemon/ranks.h daemon/route.c daemon/route.h daemon/survey.c daemon/survey.h \
-	daemon/topology.c daemon/topology.h
+	daemon/launch.h daemon/leftovers.c daemon/leftovers.h daemon/main.c daemon/obituary.c \
+	daemon/obituary.h daemon/output.c daemon/output.h daemon/pmi_host.c daemon/pmi_host.h \
+	daemon/postmortem.c daemon/postmortem.h daemon/rank_environment.c \
+	daemon/rank_environment.h daemon/ranks.c daemon/ranks.h daemon/route.c daemon/route.h \
+	daemon/survey.c daemon/survey.h daemon/topology.c daemon/topology.h
 
 tm_sources = launcher/tm/main.c launcher/tm/tm_library.c launcher/tm/tm_library.h \
 	launcher/tm/tm_protocol.h

@@ -1,11 +1,9 @@
-/* One node as the launcher sees it. */
+/* One node's states, and the deadlines and failures that move it between them. */
 #include "launcher/node.h"
 
 #include "common/clock.h"
 #include "common/text.h"
 #include "launcher/console/console.h"
-#include "launcher/inbox.h"
-#include "launcher/report/report_text.h"
 #include "launcher/roster.h"
 #include "launcher/starter/starter.h"
 #include "launcher/trace.h"
@@ -15,7 +13,6 @@
 
 /* How long the keeper of a failed node has to tell us why. */
 #define EXPLANATION_GRACE 1.5
-#define SILENCE_WORTH_A_WARNING 10.0
 
 static const struct {
     const char *name;
@@ -179,68 +176,6 @@ int node_init(struct job *job, uint32_t id, struct error *error)
                          "--transport ssh needs --launcher ssh, but %s would be started by %s",
                          node->host->name, node->starter->name);
     return 0;
-}
-
-static void on_lost(void *node, const char *reason)
-{
-    node_fail(node,
-              finding_create("link", "link-lost", "", "the %s link to minirun's daemon broke: %s",
-                             node_transport_name(node), reason));
-}
-
-static void on_silent(void *context, double seconds)
-{
-    struct node *node = context;
-    const double timeout = node->job->options.node_timeout;
-    if (timeout > 0 && seconds >= timeout) {
-        struct finding *failure = finding_create(
-            "link", "node-silent", "", "the %s link has been silent for %g s (--node-timeout)",
-            node_transport_name(node), timeout);
-        finding_detail(failure, "try",
-                       "check the node and its network; if it runs, it ends its own ranks");
-        node->failure_is_explained = true;
-        node_fail(node, failure);
-    } else if (seconds >= SILENCE_WORTH_A_WARNING && !node->warned_of_silence) {
-        node->warned_of_silence = true;
-        job_note(node->job, node,
-                 finding_as_warning(finding_create("link", "node-silent", "",
-                                                   "no word for %g s; still waiting",
-                                                   SILENCE_WORTH_A_WARNING)));
-        report_text_say_warnings_soon(&node->job->report);
-    }
-}
-
-static const char *why_this_transport(const struct node *node)
-{
-    if (node->job->options.transport != LINK_AUTO)
-        return "as --transport says";
-    if (node->starter == &starter_local)
-        return "as it is on the launch host";
-    if (node->transport == TRANSPORT_TCP && !(node->job->orders.transports & 1U << TRANSPORT_RDMA))
-        return "as the launch host has no RDMA to offer";
-    return "the best that works there";
-}
-
-void node_admit(struct node *node, enum transport transport, int fd, const struct link_keys *keys)
-{
-    static const struct link_handlers handlers = {inbox_receive, on_silent, on_lost};
-    node->transport = transport;
-    node->link = link_create(fd, fd, keys, &handlers, node);
-    link_keep_alive(node->link, node->job->options.node_timeout);
-    trace(node, "its daemon has %s; the link is %s, %s", keys ? "shown its ticket" : "said hello",
-          node_transport_name(node), why_this_transport(node));
-    node_set_state(node, NODE_LINKED);
-}
-
-const char *node_transport_name(const struct node *node)
-{
-    static const char *const names[] = {
-        [TRANSPORT_RDMA] = "rdma", [TRANSPORT_TCP] = "tcp", [TRANSPORT_STDIO] = "ssh"};
-    if (!node->link)
-        return NULL;
-    return node->transport == TRANSPORT_STDIO && node->starter == &starter_local
-               ? "local"
-               : names[node->transport];
 }
 
 void node_dismiss(struct node *node)

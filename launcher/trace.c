@@ -45,9 +45,9 @@ static double elapsed(void)
 static void add_event(const char *type, uint32_t lane, const char *name, double at, json_t *more)
 {
     if (tracing.timeline) {
-        json_t *event =
-            json_pack("{s:s, s:o, s:i, s:i, s:f}", "ph", type, "name", report_json_text(name),
-                      "pid", 1, "tid", (int)lane, "ts", at * 1e6);
+        const int thread = (int)lane + 1; /* some versions of Perfetto merge thread 0 with 1 */
+        json_t *event = json_pack("{s:s, s:o, s:i, s:i, s:f}", "ph", type, "name",
+                                  report_json_text(name), "pid", 1, "tid", thread, "ts", at * 1e6);
         json_object_update(event, more);
         fputs(",\n", tracing.timeline);
         json_dumpf(event, tracing.timeline, JSON_COMPACT | JSON_REAL_PRECISION(12));

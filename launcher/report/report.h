@@ -39,6 +39,8 @@ struct incident *report_add(struct report *report, const char *node, struct find
 void report_revise(struct incident *incident, struct finding *findings);
 void report_clear(struct report *report);
 const struct finding *report_first_failure(const struct report *report);
+/* Did it only follow from the `first` failure? */
+bool report_is_aftermath(const struct incident *incident, const struct finding *first);
 /* The status of the first failure, or 0. */
 int report_status(const struct report *report);
 

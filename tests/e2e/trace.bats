@@ -16,8 +16,8 @@ load helpers
     launch 0 --trace-file trace.json -H n1,n2 true $'\xff'
     equal "$stderr" ""
     equal "$(jq -c '[.traceEvents[] | select(.name == "thread_name") | [.tid, .args.name]]' trace.json)" \
-        '[[0,"launcher"],[1,"n1"],[2,"n2"]]'
-    equal "$(jq -c '[.traceEvents[] | select(.ph == "X" and .tid == 2 and .dur > 0) | .name]' trace.json)" \
+        '[[1,"launcher"],[2,"n1"],[3,"n2"]]'
+    equal "$(jq -c '[.traceEvents[] | select(.ph == "X" and .tid == 3 and .dur > 0) | .name]' trace.json)" \
         '["starting its keeper","starting its daemon","reporting in","ready"]'
 }
 
