@@ -67,22 +67,22 @@ def bulk(name: str, options: str, rounds: int, target: float) -> Work:
 
 
 WORKS = [
-    true_locally(1, 101, 1.0),
-    true_locally(64, 41, 0.75),
+    true_locally(1, 301, 1.0),
+    true_locally(64, 151, 0.75),
     hello("mpich", 2, 21, 0.8),
     hello("openmpi", 2, 9, 0.85),
-    hello("mpich", 64, 3, 0.8),
+    hello("mpich", 64, 5, 0.8),
     hello("openmpi", 64, 3, 0.8),
-    over_ssh(16, 7, "", {"Hydra": 1.0, "floor": 1.1}),
-    over_ssh(64, 3, "", {"Hydra": 1.0, "floor": 1.1}),
+    over_ssh(16, 21, "", {"Hydra": 1.0, "floor": 1.1}),
+    over_ssh(64, 7, "", {"Hydra": 1.0, "floor": 1.1}),
     bulk("from 4 local ranks", "", 5, 0.75),
-    bulk("from 4 local ranks, labelled", "-l", 1, 0.1),
+    bulk("from 4 local ranks, labelled", "-l", 3, 0.1),
     bulk("from 4 nodes", "-hosts n1,n2,n3,n4", 5, 1.2),
     Work("--check of 64 nodes", 3, {"minirun": f"minirun --check -hosts {hosts(64)}",
                                     "launch": f"minirun -hosts {hosts(64)} -ppn 1 /bin/true"},
          {"launch": 2.0}, r"(?s)(.*NODES.* ok.*)?"),
-    over_ssh(16, 5, "--reuse-ssh", {"Hydra": 0.4}),
-    over_ssh(64, 3, "--reuse-ssh", {"Hydra": 0.4}),
+    over_ssh(16, 15, "--reuse-ssh", {"Hydra": 0.4}),
+    over_ssh(64, 5, "--reuse-ssh", {"Hydra": 0.4}),
 ]
 
 

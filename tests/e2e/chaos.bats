@@ -12,7 +12,7 @@ load helpers
 FAULTS=(KILL\ {launcher,ssh,keeper,daemon,rank,node} TERM\ {launcher,keeper,daemon}
     pause\ {launcher,ssh,keeper,daemon,rank,node} freeze\ {launcher,ssh,keeper,daemon,node} cut\ node)
 # Lines of the trace, each with the most milliseconds that may follow it.
-MOMENTS=("starting nodes:150" "NODE .*starting its daemon:10" "NODE .*shown its ticket:5"
+MOMENTS=("starting nodes:150" "NODE .*starting its daemon:10" "NODE .*the link is:5"
     "running ranks:20" "running ranks:250" "rank . exited:5" "cleaning up:3" "cleaning up:900")
 TRANSPORTS=(auto auto ssh)
 # Each rank leaves a process behind for minirun to remove. Some keep the rank's stdout open.

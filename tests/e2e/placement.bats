@@ -163,3 +163,14 @@ knows_its_programs() {
     kill -TERM "$launcher"
     ends_with 143
 }
+
+@test "PMIx tells a rank where it and its neighbours are bound" {
+    local flags
+    read -ra flags < <(pkg-config --cflags --libs pmix)
+    cc -D_GNU_SOURCE -o locality "$SOURCE/tests/programs/locality.c" "${flags[@]}"
+    launch 0 -n 2 --daemon-env HWLOC_SYNTHETIC='package:2 core:2 pu:1' --map-by package --bind-to core ./locality
+    equal "$(sed -E 's/ [^ ]*(SK[0-9]+):[^ ]*(CR[0-9]+)[^ ]*$/ \1 \2/' <<<"$output")" \
+        $'0 hwloc:0 SK0 CR0\n1 hwloc:2 SK1 CR2'
+    launch 0 -n 2 ./locality
+    equal "$output" $'0 none none\n1 none none'
+}
