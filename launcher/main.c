@@ -54,5 +54,6 @@ int main(int argc, char **argv)
         job_run(&job);
     else if (dry_run_print(&job, &error) < 0)
         return refuse(&job, &error);
+    job_note_plan_warnings(&job);
     return tell(&job);
 }

@@ -64,7 +64,11 @@ static void continue_in_loop(void *context)
 {
     struct upcall *upcall = context;
     void *rank = server_find_rank(upcall->caller.nspace, upcall->caller.rank);
-    host->requested(host->context, rank, "PMIx", upcall->name);
+    char *name = upcall->request.kind == WIREUP_FETCH
+                     ? text_format("%s of rank %u", upcall->name, upcall->request.number)
+                     : text_copy(upcall->name);
+    host->requested(host->context, rank, "PMIx", name);
+    free(name);
     if (!upcall->tell_host) {
         host->ask(host->context, &upcall->request, complete, upcall);
         return;

@@ -7,6 +7,7 @@
 #include "launcher/console/colour.h"
 #include "launcher/console/console.h"
 #include "launcher/plan/host_range.h"
+#include "launcher/roster.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -182,6 +183,18 @@ static void add_aftermath(struct buffer *out, const struct report *report)
     report_clear_paragraphs(&effects);
 }
 
+static void add_stopped(struct buffer *out, const struct job *job)
+{
+    uint32_t ranks = 0;
+    for (uint32_t i = 0; i < job->roster_count; i++)
+        ranks += job->rosters[i]->world.size;
+    const char *other = job->ranks_stopped < ranks ? "other " : "";
+    if (job->ranks_stopped == 1)
+        buffer_format(out, "\nminirun stopped the %srank.\n", other);
+    else if (job->ranks_stopped)
+        buffer_format(out, "\nminirun stopped the %s%u ranks.\n", other, job->ranks_stopped);
+}
+
 static void add_failures(struct buffer *out, const struct job *job)
 {
     struct paragraphs failures = report_group(&job->report, REPORT_FAILURES | REPORT_ONLY_UNTOLD);
@@ -194,10 +207,7 @@ static void add_failures(struct buffer *out, const struct job *job)
         add_line(out, COLOUR_HEADING, headline);
         add_paragraphs(out, &failures, "\n");
         add_aftermath(out, &job->report);
-        if (job->ranks_stopped == 1)
-            buffer_format(out, "\nminirun stopped the other rank.\n");
-        else if (job->ranks_stopped)
-            buffer_format(out, "\nminirun stopped the other %u ranks.\n", job->ranks_stopped);
+        add_stopped(out, job);
         free(headline);
     }
     report_clear_paragraphs(&failures);

@@ -150,5 +150,5 @@ serves_with() {
     use openmpi5 sessions
     launch 125 -H n1:2,n2 ./sessions
     report '.failures[0].kind' pmix-failed
-    says "MPI Sessions and PMIx groups need libpmix 5 or later"
+    says "MPI Sessions and PMIx groups need libpmix 5 or later" "minirun stopped the 3 ranks."
 }

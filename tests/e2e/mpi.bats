@@ -100,7 +100,7 @@ wires_up() {
     never_says "direct modex"
     launch 0 -H n1:2,n2:1 --trace ./pmix direct
     equal "$(sort <<<"$output" | xargs)" "$expected"
-    says "direct modex"
+    says "direct modex of rank 2"
 }
 
 @test "the shared topology is the one that a rank would have found for itself" {

@@ -164,6 +164,11 @@ knows_its_programs() {
     ends_with 143
 }
 
+@test "--dry-run gives the warnings that the job would" {
+    launch 0 --dry-run -H n1:2,n2:2 -n 6 true
+    says "6 ranks for 4 slots"
+}
+
 @test "PMIx tells a rank where it and its neighbours are bound" {
     local flags
     read -ra flags < <(pkg-config --cflags --libs pmix)
