@@ -84,13 +84,14 @@ keeper_sources = daemon/cargo_file.c daemon/cargo_file.h daemon/leftovers.c \
 
 daemon_sources = bridge/bridge.c bridge/bridge.h daemon/cargo.c daemon/cargo.h \
 	daemon/cargo_file.c daemon/cargo_file.h daemon/commands.c daemon/commands.h \
-	daemon/daemon.c daemon/daemon.h daemon/ending.c daemon/ending.h daemon/head_start.c \
-	daemon/head_start.h daemon/input.c daemon/input.h daemon/keeper.h daemon/launch.c \
-	daemon/launch.h daemon/leftovers.c daemon/leftovers.h daemon/main.c daemon/obituary.c \
-	daemon/obituary.h daemon/output.c daemon/output.h daemon/pmi_host.c daemon/pmi_host.h \
-	daemon/postmortem.c daemon/postmortem.h daemon/rank_environment.c \
-	daemon/rank_environment.h daemon/ranks.c daemon/ranks.h daemon/route.c daemon/route.h \
-	daemon/survey.c daemon/survey.h daemon/topology.c daemon/topology.h
+	daemon/daemon.c daemon/daemon.h daemon/descriptors.c daemon/descriptors.h daemon/ending.c \
+	daemon/ending.h daemon/head_start.c daemon/head_start.h daemon/input.c daemon/input.h \
+	daemon/keeper.h daemon/launch.c daemon/launch.h daemon/leftovers.c daemon/leftovers.h \
+	daemon/main.c daemon/obituary.c daemon/obituary.h daemon/output.c daemon/output.h \
+	daemon/pmi_host.c daemon/pmi_host.h daemon/postmortem.c daemon/postmortem.h \
+	daemon/rank_environment.c daemon/rank_environment.h daemon/ranks.c daemon/ranks.h \
+	daemon/route.c daemon/route.h daemon/survey.c daemon/survey.h daemon/topology.c \
+	daemon/topology.h
 
 tm_sources = launcher/tm/main.c launcher/tm/tm_library.c launcher/tm/tm_library.h \
 	launcher/tm/tm_protocol.h

@@ -26,12 +26,15 @@ struct child {
     void *context;
 };
 
+enum { PRIORITY_URGENT, PRIORITY_USUAL, PRIORITY_COUNT };
+
 static void *children; /* a tsearch tree */
 
 struct event_base *loop_base(void)
 {
     static struct event_base *base;
-    if (!base && !(base = event_base_new())) {
+    if (!base &&
+        (!(base = event_base_new()) || event_base_priority_init(base, PRIORITY_COUNT) < 0)) {
         fprintf(stderr, "%s: cannot create an event loop: %s\n", program_invocation_short_name,
                 strerror(errno));
         _exit(STATUS_OWN_FAILURE);
@@ -63,6 +66,9 @@ struct watch *loop_on_readable(int fd, loop_callback *callback, void *context)
 struct watch *loop_on_signal(int signal_number, loop_callback *callback, void *context)
 {
     struct watch *watch = create(signal_number, EV_SIGNAL | EV_PERSIST, callback, context);
+    /* So that its callback can move the deadlines that have passed while we were stopped. */
+    if (signal_number == SIGCONT)
+        event_priority_set(watch->event, PRIORITY_URGENT);
     loop_start(watch);
     /* Our parent may have left it blocked. */
     sigset_t wanted;

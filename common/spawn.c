@@ -18,9 +18,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* The child runs on a piece of our stack, and never returns to tell a sanitizer that it is free. */
-#define IN_CHILD __attribute__((no_sanitize("address")))
-
 enum { CHILD_STACK_SIZE = 64 * 1024, CLOSE_AFTER_UNSHARING = 1 << 1 /* CLOSE_RANGE_UNSHARE */ };
 
 struct errand {
@@ -30,7 +27,7 @@ struct errand {
 };
 
 /* Copies only as much of the parent's table as is needed, where the kernel can. */
-IN_CHILD static int unshare_descriptors(const struct spawn *spawn)
+static int unshare_descriptors(const struct spawn *spawn)
 {
     int highest = 0;
     for (int i = 0; i < spawn->descriptor_count; i++)
@@ -40,7 +37,7 @@ IN_CHILD static int unshare_descriptors(const struct spawn *spawn)
     return unshare(CLONE_FILES);
 }
 
-IN_CHILD static int install_descriptors(const struct spawn *spawn)
+static int install_descriptors(const struct spawn *spawn)
 {
     if (unshare_descriptors(spawn) < 0)
         return -1;
@@ -64,7 +61,7 @@ IN_CHILD static int install_descriptors(const struct spawn *spawn)
     return 0;
 }
 
-IN_CHILD static void reset_signals(void)
+static void reset_signals(void)
 {
     /* Not sigaction(): it refuses glibc's own two signals, which posix_spawn leaves ignored. All
      * zeros mean SIG_DFL in the kernel's layout too. */
@@ -76,8 +73,8 @@ IN_CHILD static void reset_signals(void)
     sigprocmask(SIG_SETMASK, &none, NULL);
 }
 
-/* It returns only on failure, with the step that failed. */
-IN_CHILD static enum spawn_step become_program(const struct spawn *spawn, pid_t parent)
+/* Runs in the child. It returns only on failure, with the step that failed. */
+static enum spawn_step become_program(const struct spawn *spawn, pid_t parent)
 {
     if ((spawn->new_session ? setsid() : setpgid(0, 0)) < 0 || install_descriptors(spawn) < 0)
         return SPAWN_STEP_FORK;
@@ -95,7 +92,7 @@ IN_CHILD static enum spawn_step become_program(const struct spawn *spawn, pid_t 
     return SPAWN_STEP_EXEC;
 }
 
-IN_CHILD static int run_errand(void *context)
+static int run_errand(void *context)
 {
     struct errand *errand = context;
     errand->failure.step = become_program(errand->spawn, errand->parent);
@@ -111,15 +108,16 @@ pid_t spawn_start(const struct spawn *spawn, struct spawn_failure *failure)
     sigset_t before;
     sigfillset(&all);
     sigprocmask(SIG_SETMASK, &all, &before);
-    _Alignas(max_align_t) char stack[CHILD_STACK_SIZE];
+    char *stack = memory_resize(NULL, CHILD_STACK_SIZE, 1);
     struct errand errand = {.spawn = spawn, .parent = getpid(), .failure.step = SPAWN_STEP_FORK};
-    const pid_t pid = clone(run_errand, stack + sizeof stack,
+    const pid_t pid = clone(run_errand, stack + CHILD_STACK_SIZE,
                             CLONE_VM | CLONE_VFORK | CLONE_FILES | SIGCHLD, &errand);
     if (pid < 0)
         errand.failure.code = errno;
     else if (errand.failure.code)
         waitpid(pid, NULL, 0);
     sigprocmask(SIG_SETMASK, &before, NULL);
+    free(stack);
     *failure = errand.failure;
     return failure->code ? -1 : pid;
 }

@@ -19,6 +19,7 @@ struct daemon {
     struct local_world **worlds; /* by id */
     uint32_t world_count;
     uint32_t running_ranks;
+    uint32_t unended_ranks; /* those too that are yet to start */
     bool launcher_is_paused;
 };
 
@@ -58,13 +59,14 @@ struct rank {
     pid_t pid;
     bool stopped_by_us;
     bool aborted;
-    bool frozen;
+    pid_t frozen; /* the process of it that has aborted by PMI, or 0 */
     struct spawn_failure spawn_failure;
     int wait_status;
 
     enum rank_progress progress;
     char last_request[48];
     int pmi_fd;
+    pid_t pmi_speaker; /* behind a wrapper, it is not the rank's own process */
     struct watch *pmi_readable;
     struct wire_client pmi;
 

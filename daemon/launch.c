@@ -4,9 +4,9 @@
 #include "common/clock.h"
 #include "common/file.h"
 #include "common/memory.h"
-#include "common/text.h"
 #include "common/thread.h"
 #include "daemon/cargo.h"
+#include "daemon/descriptors.h"
 #include "daemon/head_start.h"
 #include "daemon/input.h"
 #include "daemon/output.h"
@@ -16,7 +16,6 @@
 #include "daemon/topology.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <sys/param.h>
@@ -25,12 +24,7 @@
 #define LONGEST_TURN 0.05
 #define LOOK_AGAIN_WHILE_PAUSED 0.2
 
-enum {
-    RANKS_FOR_A_THREAD = 8,
-    MOST_THREADS = 4,
-    DESCRIPTORS_PER_RANK = 3, /* two pipes and a PMI socket */
-    SPARE_DESCRIPTORS = 48,
-};
+enum { RANKS_FOR_A_THREAD = 8, MOST_THREADS = 4 };
 
 struct launch {
     struct local_world *local;
@@ -73,7 +67,8 @@ static void create_ranks(struct local_world *local)
             .pmi_fd = -1,
             .outputs = {{.fd = -1}, {.fd = -1}}};
     }
-    local->oversubscribed = local->daemon->running_ranks + count > topology_usable_cpus();
+    local->daemon->unended_ranks += count;
+    local->oversubscribed = local->daemon->unended_ranks > topology_usable_cpus();
 }
 
 /* The launcher's soft limits, as far as this node's hard limits allow. */
@@ -84,25 +79,6 @@ static void choose_limits(const struct start *start, struct spawn_limit *limits)
         getrlimit(limits[i].resource, &limits[i].value);
         limits[i].value.rlim_cur = MIN(start->limits[i], limits[i].value.rlim_max);
     }
-}
-
-static struct finding *reserve_descriptors(const struct local_world *local)
-{
-    const rlim_t limit = spawn_raise_limit(RLIMIT_NOFILE);
-    const uint32_t ranks = local->daemon->running_ranks + local->rank_count;
-    const uint32_t needed = ranks * DESCRIPTORS_PER_RANK + SPARE_DESCRIPTORS;
-    if (needed <= limit) {
-        /* Once there are threads, the kernel takes milliseconds to grow the descriptor table. */
-        close(fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, (int)needed - 1));
-        return NULL;
-    }
-    struct finding *failure = finding_create(
-        "daemon", "too-few-descriptors", "RLIMIT_NOFILE",
-        "too few file descriptors: %u rank%s need about %u, and the hard limit there is %llu",
-        ranks, text_plural(ranks), needed, (unsigned long long)limit);
-    finding_detail(failure, "try",
-                   "raise the hard limit (ulimit -Hn) there, or use fewer ranks on each node");
-    return failure;
 }
 
 static int connect_streams(struct rank *rank, struct spawn *spawn)
@@ -208,6 +184,17 @@ static void advance(void *context)
         conclude(launch);
 }
 
+static struct finding *make_ready(struct local_world *local)
+{
+    output_prepare(local);
+    struct finding *failure = descriptors_reserve(local->daemon, DESCRIPTORS_PLAIN);
+    if (!failure)
+        failure = head_start_before_ranks(local);
+    if (!failure && server_is_started())
+        failure = descriptors_reserve(local->daemon, DESCRIPTORS_WITH_PMIX);
+    return failure;
+}
+
 void launch_ranks(struct local_world *local)
 {
     create_ranks(local);
@@ -219,10 +206,6 @@ void launch_ranks(struct local_world *local)
                               .lock = PTHREAD_MUTEX_INITIALIZER,
                               .next_turn = loop_timer(advance, launch)};
     choose_limits(&local->start, launch->limits);
-    launch->failure = reserve_descriptors(local);
-    if (!launch->failure) {
-        output_prepare(local);
-        launch->failure = head_start_before_ranks(local);
-    }
+    launch->failure = make_ready(local);
     advance(launch);
 }

@@ -28,8 +28,13 @@ static struct finding *describe_spawn_failure(const struct rank *rank, const cha
     struct finding *finding = NULL;
     switch (rank->spawn_failure.step) {
     case SPAWN_STEP_FORK:
-        return finding_create("daemon", "cannot-start", program, "cannot start a process: %s",
-                              cause);
+        finding =
+            finding_create("daemon", "cannot-start", program, "cannot start a process: %s", cause);
+        if (rank->spawn_failure.code == EAGAIN)
+            finding_detail(
+                finding, "try",
+                "raise the limit on processes there (ulimit -u, or the cgroup's pids.max)");
+        break;
     case SPAWN_STEP_DIRECTORY:
         finding = finding_create("daemon", "working-directory", directory,
                                  "cannot enter the working directory %s: %s", directory, cause);

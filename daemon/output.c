@@ -71,8 +71,7 @@ void output_prepare(const struct local_world *local)
     static const struct merge_sink sink = {has_credit, send_output};
     memory_keep_large_buffers();
     size_t hold = LARGEST_HOLD;
-    const size_t streams =
-        STREAM_COUNT * (size_t)(local->daemon->running_ranks + local->rank_count);
+    const size_t streams = STREAM_COUNT * (size_t)local->daemon->unended_ranks;
     while (hold > SMALLEST_HOLD && hold * streams > HOLD_BUDGET)
         hold /= 2;
     for (int i = 0; i < STREAM_COUNT; i++) {

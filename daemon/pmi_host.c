@@ -4,6 +4,7 @@
 #include "common/file.h"
 #include "common/memory.h"
 #include "common/text.h"
+#include "daemon/descriptors.h"
 #include "daemon/output.h"
 #include "daemon/postmortem.h"
 #include "daemon/ranks.h"
@@ -126,6 +127,14 @@ static void on_failed(void *daemon, const char *reason)
     daemon_report(daemon, finding_create("daemon", "pmix-failed", "libpmix", "%s", reason));
 }
 
+static bool may_relay(void *daemon)
+{
+    struct finding *failure = descriptors_reserve(daemon, DESCRIPTORS_WITH_GATE);
+    const bool has_room = !failure;
+    daemon_report(daemon, failure);
+    return has_room;
+}
+
 void pmi_host_init(struct daemon *daemon)
 {
     daemon->wireup = (struct wireup_host){.context = daemon,
@@ -137,7 +146,8 @@ void pmi_host_init(struct daemon *daemon)
                                           .requested = on_requested,
                                           .log = on_log,
                                           .reply = on_reply,
-                                          .failed = on_failed};
+                                          .failed = on_failed,
+                                          .may_relay = may_relay};
 }
 
 void pmi_host_add_world(struct local_world *local)
@@ -171,11 +181,26 @@ static void close_socket(struct rank *rank)
     file_close(&rank->pmi_fd);
 }
 
+/* As recv, and notes which process has spoken. */
+static ssize_t receive(struct rank *rank, struct iovec room)
+{
+    _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(struct ucred))];
+    struct msghdr message = {.msg_iov = &room,
+                             .msg_iovlen = 1,
+                             .msg_control = control,
+                             .msg_controllen = sizeof control};
+    const ssize_t got = recvmsg(rank->pmi_fd, &message, MSG_DONTWAIT);
+    const struct cmsghdr *header = got > 0 ? CMSG_FIRSTHDR(&message) : NULL;
+    if (header && header->cmsg_type == SCM_CREDENTIALS)
+        rank->pmi_speaker = ((const struct ucred *)CMSG_DATA(header))->pid;
+    return got;
+}
+
 static void on_socket_readable(void *context)
 {
     struct rank *rank = context;
     char bytes[16 * 1024];
-    const ssize_t got = recv(rank->pmi_fd, bytes, sizeof bytes, MSG_DONTWAIT);
+    const ssize_t got = receive(rank, (struct iovec){bytes, sizeof bytes});
     struct error error;
     if (got > 0 && wire_receive(&rank->pmi, bytes, (size_t)got, &error) < 0) {
         daemon_report(rank->local->daemon, finding_create("run", "pmi-protocol", "",
@@ -193,6 +218,7 @@ int pmi_host_connect(struct rank *rank, int *fd)
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
         return -1;
     rank->pmi_fd = file_move_up(ends[0]);
+    setsockopt(rank->pmi_fd, SOL_SOCKET, SO_PASSCRED, &(int){1}, sizeof(int));
     *fd = ends[1];
     rank->pmi_readable = loop_on_readable(rank->pmi_fd, on_socket_readable, rank);
     rank->pmi = (struct wire_client){.host = &rank->local->daemon->wireup,

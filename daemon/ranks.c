@@ -10,6 +10,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 #define STOP_GRACE 2.0
 #define LOOK_INTERVAL 0.1
@@ -30,6 +31,8 @@ static uint32_t classify_ending(const struct rank *rank)
     uint32_t ending = rank->links_mpi ? ENDING_LINKS_MPI : 0;
     if (rank->progress == PROGRESS_NOT_JOINED)
         ending |= ENDING_NEVER_JOINED;
+    if (rank->pid == 0)
+        ending |= ENDING_NEVER_STARTED;
     if (rank->progress == PROGRESS_FINALIZED)
         ending |= ENDING_FINALIZED;
     if (rank->stopped_by_us)
@@ -44,6 +47,7 @@ static void report_end(struct rank *rank, int wait_status)
 {
     rank->state = RANK_ENDED;
     rank->wait_status = wait_status;
+    rank->local->daemon->unended_ranks--;
     pmi_host_disconnect(rank);
     const uint32_t ending = classify_ending(rank);
     struct buffer body = daemon_about_rank(rank);
@@ -114,17 +118,29 @@ void ranks_cancel(struct rank *rank)
     report_end(rank, 0);
 }
 
+/* It is not our child, so its id may have gone to a stranger. */
+static void signal_frozen(const struct rank *rank, int number)
+{
+    if (getpgid(rank->frozen) == rank->pid)
+        kill(rank->frozen, number);
+}
+
 static void signal_rank(struct rank *rank, void *signal_number)
 {
-    const int number = rank->frozen ? SIGKILL : *(int *)signal_number;
-    if (rank->state == RANK_RUNNING && kill(-rank->pid, number) < 0)
+    const int number = *(int *)signal_number;
+    if (rank->state != RANK_RUNNING)
+        return;
+    if (rank->frozen && number != SIGKILL)
+        signal_frozen(rank, SIGKILL);
+    else if (kill(-rank->pid, number) < 0)
         kill(rank->pid, number); /* it has left its group */
 }
 
 void ranks_freeze(struct rank *rank)
 {
-    signal_rank(rank, &(int){SIGSTOP});
-    rank->frozen = true;
+    rank->frozen = rank->pmi_speaker;
+    if (rank->frozen)
+        signal_frozen(rank, SIGSTOP);
 }
 
 void ranks_signal(struct daemon *daemon, int signal_number)

@@ -11,7 +11,8 @@ void ranks_note_start(struct rank *rank);
 void ranks_cancel(struct rank *rank);
 void ranks_signal(struct daemon *daemon, int signal_number);
 /* For a rank that has aborted by PMI. MPICH 5 would return from MPI_Abort to the program, but its
- * peers may crash if it dies now. So it stands still, and the next signal for it kills it. */
+ * peers may crash if it dies now. So that process stands still, and the next signal for the rank
+ * kills it. A wrapper around it may then end by itself, with its pipes drained, until SIGKILL. */
 void ranks_freeze(struct rank *rank);
 /* Sends the signal, and SIGKILL after a short grace. These ranks will not be blamed. */
 void ranks_stop(struct daemon *daemon, int signal_number);

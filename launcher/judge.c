@@ -106,7 +106,7 @@ void judge_exited(struct node *node, struct message *message)
     if (member->aborted) {
         /* It has been judged already. */
     } else if ((ending & ENDING_STOPPED) || job->stop_signal || lost_its_peers) {
-        job->ranks_stopped++;
+        job->ranks_stopped += !(ending & ENDING_NEVER_STARTED);
     } else if (ending & ENDING_FAILED) {
         struct finding *finding =
             finding_create("run", "exit", program_of(member), "%s %s", program_of(member), how);

@@ -99,10 +99,12 @@ static void on_client(void *unused)
 {
     (void)unused;
     struct error error;
-    if (admit_client(&error) == 0)
+    const bool has_room = gate.host->may_relay(gate.host->context);
+    if (has_room && admit_client(&error) == 0)
         return;
     loop_stop(gate.readable); /* the clients wait, so that they do not fail first */
-    gate.host->failed(gate.host->context, error.text);
+    if (has_room)
+        gate.host->failed(gate.host->context, error.text);
 }
 
 int gate_open(gate_opener *start_server, const struct wireup_host *host, uint32_t *port,

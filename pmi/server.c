@@ -10,6 +10,9 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/statvfs.h>
+
+enum { ROOM_FOR_STORE = 256 * 1024 * 1024 };
 
 static struct {
     struct server_setup setup;
@@ -47,11 +50,24 @@ void server_add_world(const struct server_world *world)
         server.setup.host->failed(server.setup.host->context, error.text);
 }
 
+bool server_is_started(void)
+{
+    return server.started;
+}
+
+/* The shared store is files there. libpmix hangs or fails its clients when they do not fit. */
+static bool has_room_for_store(void)
+{
+    struct statvfs disk;
+    return statvfs(server.setup.directory, &disk) == 0 &&
+           (uint64_t)disk.f_bavail * disk.f_frsize >= ROOM_FOR_STORE;
+}
+
 /* libpmix takes these settings only from the environment. Ranks do not inherit ours. */
 static void choose_components(bool many_clients)
 {
-    const bool has_ds21 = upcalls_library_version() == 4 && *server.setup.directory;
-    setenv("PMIX_MCA_gds", many_clients && has_ds21 ? "ds21,hash" : "hash", !many_clients);
+    const bool shares = many_clients && upcalls_library_version() == 4 && has_room_for_store();
+    setenv("PMIX_MCA_gds", shares ? "ds21,hash" : "hash", !many_clients);
     setenv("PMIX_MCA_psec", "native", false);
     setenv("PMIX_MCA_pcompress_base_silence_warning", "1", false);
 }

@@ -36,6 +36,7 @@ void server_add_world(const struct server_world *world);
 /* Starts libpmix now. With `many_clients`, and before any rank starts, it keeps the job's data in
  * shared memory, which costs more to set up and less for each client. */
 int server_start(bool many_clients, struct error *error);
+bool server_is_started(void);
 /* Adds the variables that lead a rank to the server. */
 int server_prepare_rank(const struct world *world, uint32_t rank, struct list *environment,
                         struct error *error);

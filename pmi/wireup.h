@@ -58,6 +58,8 @@ struct wireup_host {
     void (*reply)(void *rank, const char *bytes, size_t length);
     /* Wire-up cannot work on this node. */
     void (*failed)(void *context, const char *reason);
+    /* Are there descriptors enough for the gate? If not, the host has said so. */
+    bool (*may_relay)(void *context);
 };
 
 #endif

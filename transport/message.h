@@ -55,6 +55,7 @@ enum rank_ending {
     ENDING_STOPPED = 1 << 2, /* by minirun */
     ENDING_FAILED = 1 << 3,  /* a MESSAGE_DIAGNOSIS will follow */
     ENDING_LINKS_MPI = 1 << 4,
+    ENDING_NEVER_STARTED = 1 << 5,
 };
 
 /* Bytes of stdin that may be under way to a rank. */

@@ -38,7 +38,7 @@ struct list setup_daemon_environment(const struct orders *orders, const struct l
     for (size_t i = 0; i < loader_source->count; i++)
         if (environment_matches(loader_source->items[i], LOADER_VARIABLES))
             list_add(&environment, loader_source->items[i]);
-    environment_remove_matching(&environment, "LD_PRELOAD LD_AUDIT");
+    environment_remove_matching(&environment, "LD_PRELOAD LD_AUDIT LD_TRACE_LOADED_OBJECTS");
     environment_overlay(&environment, &orders->daemon_environment);
     if (orders->flags & ORDER_FILES_FOLLOW) {
         char *shipped = file_beside_self(".");

@@ -94,7 +94,12 @@ void input_start(struct job *job)
     input.node = node;
     input.credit = INPUT_WINDOW;
     input.reader = worker_create(read_some, on_read, NULL);
-    read_while_there_is_credit();
+    if (input.reader) {
+        read_while_there_is_credit();
+    } else {
+        input.error = errno;
+        on_read(NULL);
+    }
 }
 
 void input_receive_credit(struct node *node, struct message *message)

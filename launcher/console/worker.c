@@ -1,15 +1,13 @@
 /* Does a blocking job on a thread of its own. */
 #include "launcher/console/worker.h"
 
-#include "common/error.h"
 #include "common/mailbox.h"
 #include "common/memory.h"
 #include "common/thread.h"
 
 #include <errno.h>
 #include <semaphore.h>
-#include <stdio.h>
-#include <string.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 struct worker {
@@ -36,11 +34,11 @@ struct worker *worker_create(loop_callback *work, loop_callback *done, void *con
     sem_init(&worker->wanted, 0, 0);
     mailbox_open();
     const int cause = thread_start(serve, worker);
-    if (cause != 0) {
-        fprintf(stderr, "minirun: cannot start a thread: %s\n", strerror(cause));
-        _exit(STATUS_OWN_FAILURE);
-    }
-    return worker;
+    if (cause == 0)
+        return worker;
+    free(worker);
+    errno = cause;
+    return NULL;
 }
 
 void worker_run(struct worker *worker)

@@ -9,7 +9,8 @@
 
 struct worker;
 
-/* `work` runs on the thread, with all signals blocked. `done` follows in the loop. */
+/* `work` runs on the thread, with all signals blocked. `done` follows in the loop. NULL, with
+ * errno set, if there is no thread to be had. */
 struct worker *worker_create(loop_callback *work, loop_callback *done, void *context);
 void worker_run(struct worker *worker);
 

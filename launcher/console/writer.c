@@ -76,7 +76,13 @@ static void on_start(void *context)
     if (!writer->worker)
         writer->worker = worker_create(write_batch, on_batch_written, writer);
     writer->busy = true;
-    worker_run(writer->worker);
+    if (writer->worker) {
+        worker_run(writer->worker);
+        return;
+    }
+    /* The ranks have used up the limit on processes. Waiting here beats losing their output. */
+    write_batch(writer);
+    on_batch_written(writer);
 }
 
 struct writer *writer_create(const struct writer_handlers *handlers, void *context)

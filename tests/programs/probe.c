@@ -35,11 +35,19 @@ static void misbehave(const char *mishap)
         _exit(7);
 }
 
-/* Over TCP, MPICH 4.0 hangs in MPI_Finalize, under any launcher, if a rank gets there while another
- * is still in its last call. So the ranks meet first, where the library cannot see them. */
-static void avoid_finalize_hang(void)
+/* Over TCP, MPICH 4.0 hangs in MPI_Finalize, under any launcher, if a rank has closed its own
+ * connections before another asks it to help with closing theirs. So every rank gets a connection
+ * to each other one, and they meet first, where the library cannot see them. */
+static void avoid_finalize_hang(int rank, int size)
 {
+    (void)rank, (void)size;
 #if defined MPICH_NUMVERSION && MPICH_NUMVERSION < 40100000
+    const char *on_this_node = getenv("MPI_LOCALNRANKS");
+    if (!on_this_node || strtol(on_this_node, NULL, 10) == size)
+        return;
+    for (int step = 1; step < size; step++)
+        MPI_Sendrecv_replace(&(int){0}, 1, MPI_INT, (rank + step) % size, 0,
+                             (rank + size - step) % size, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
     const char *descriptor = getenv("PMI_FD");
     const int launcher = descriptor ? (int)strtol(descriptor, NULL, 10) : -1;
     char reply[64];
@@ -72,7 +80,7 @@ int main(int argc, char **argv)
     } else if (rank == 0) {
         printf("size=%d sum=%d\n", size, sum);
     }
-    avoid_finalize_hang();
+    avoid_finalize_hang(rank, size);
     MPI_Finalize();
     return rank == culprit && strcmp(mode, "fail-after-finalize") == 0 ? 5 : 0;
 }
