@@ -52,16 +52,19 @@ liblauncher_a_SOURCES = bridge/bridge.c bridge/bridge.h launcher/forwarding.c \
 	launcher/console/worker.h launcher/console/writer.c launcher/console/writer.h \
 	launcher/options/app_file.c launcher/options/app_file.h launcher/options/help.c \
 	launcher/options/help.h launcher/options/options.c launcher/options/options.h \
+	launcher/options/options_settle.c launcher/options/options_settle.h \
 	launcher/options/options_table.c launcher/options/options_table.h \
 	launcher/options/options_take.c launcher/options/options_take.h \
-	launcher/options/text_file.c launcher/options/text_file.h launcher/plan/allocation.c \
-	launcher/plan/allocation.h launcher/plan/binding.c launcher/plan/binding.h \
-	launcher/plan/dry_run.c launcher/plan/dry_run.h launcher/plan/host_list.c \
-	launcher/plan/host_list.h launcher/plan/host_range.c launcher/plan/host_range.h \
-	launcher/plan/hosts.c launcher/plan/hosts.h launcher/plan/placement.c \
-	launcher/plan/placement.h launcher/plan/plan.c launcher/plan/plan.h \
-	launcher/plan/plan_display.c launcher/plan/plan_display.h launcher/plan/policy.c \
-	launcher/plan/policy.h launcher/plan/pools.c launcher/plan/pools.h \
+	launcher/options/policy_words.c launcher/options/policy_words.h \
+	launcher/options/text_file.c launcher/options/text_file.h \
+	launcher/options/unknown_option.c launcher/options/unknown_option.h \
+	launcher/plan/allocation.c launcher/plan/allocation.h launcher/plan/binding.c \
+	launcher/plan/binding.h launcher/plan/dry_run.c launcher/plan/dry_run.h \
+	launcher/plan/host_list.c launcher/plan/host_list.h launcher/plan/host_range.c \
+	launcher/plan/host_range.h launcher/plan/hosts.c launcher/plan/hosts.h \
+	launcher/plan/placement.c launcher/plan/placement.h launcher/plan/plan.c \
+	launcher/plan/plan.h launcher/plan/plan_display.c launcher/plan/plan_display.h \
+	launcher/plan/policy.c launcher/plan/policy.h launcher/plan/pools.c launcher/plan/pools.h \
 	launcher/plan/rank_file.c launcher/plan/rank_file.h launcher/report/compare.c \
 	launcher/report/compare.h launcher/report/report.c launcher/report/report.h \
 	launcher/report/report_echo.c launcher/report/report_echo.h launcher/report/report_json.c \

@@ -1,4 +1,4 @@
-/* Reading an app file. */
+/* Joining the continued lines of an app file, and cutting each whole line into words. */
 #include "launcher/options/app_file.h"
 
 #include "common/text.h"
@@ -45,7 +45,7 @@ static int read_line(void *context, char *line, struct error *error)
         return 0;
     const bool continued = is_continued(line);
     buffer_separate(&file->pending, " ");
-    buffer_add(&file->pending, line, strlen(line) - continued);
+    buffer_add(&file->pending, line, strlen(line) - (continued ? 1 : 0));
     return continued ? 0 : finish_line(file, error);
 }
 

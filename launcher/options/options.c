@@ -6,16 +6,14 @@
 #include "common/memory.h"
 #include "common/text.h"
 #include "launcher/options/app_file.h"
+#include "launcher/options/options_settle.h"
 #include "launcher/options/options_take.h"
-#include "launcher/options/text_file.h"
+#include "launcher/options/unknown_option.h"
 #include "pmi/world.h"
 
 #include <ctype.h>
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 enum { DEFAULT_SSH_WINDOW = 64, DEFAULT_START_TIMEOUT = 30, DEFAULT_NODE_TIMEOUT = 120 };
 
@@ -42,19 +40,6 @@ static int read_variables(struct reading *reading, const struct option *option)
     return result;
 }
 
-static int refuse_option(const char *argument, const char *name, struct error *error)
-{
-    const int length = (int)strcspn(argument, "=");
-    if (options_refusal(name))
-        return error_set(error, "%.*s is not supported: %s", length, argument,
-                         options_refusal(name));
-    char *nearest = options_nearest(name);
-    error_set(error, "unknown option %.*s; the nearest is %s, and --help lists all",
-              length < 80 ? length : 80, argument, nearest);
-    free(nearest);
-    return -1;
-}
-
 /* An option for the whole job would silently lose one of two values. */
 static int check_agreement(struct reading *reading, const struct option *option, const char *value)
 {
@@ -70,38 +55,44 @@ static int check_agreement(struct reading *reading, const struct option *option,
     return 0;
 }
 
+/* Moves past the word at *next, unless that is the NULL at the end. */
+static const char *next_word(char *const **next)
+{
+    return **next ? *(*next)++ : NULL;
+}
+
 /* Takes an option's value from behind its = or from the words at *next. NULL if it is missing. */
 static char *read_value(const struct option *option, const char *attached, char *const **next)
 {
-    const char *value = attached ? attached : **next ? *(*next)++ : NULL;
-    if (!value || !(option->flags & OPTION_PAIR) || strchr(value, '='))
-        return value && *value ? text_copy(value) : NULL;
-    return **next ? text_format("%s=%s", value, *(*next)++) : NULL;
+    const char *value = attached ? attached : next_word(next);
+    if (value && (option->flags & OPTION_PAIR) && !strchr(value, '=')) {
+        const char *second = next_word(next);
+        return second ? text_format("%s=%s", value, second) : NULL;
+    }
+    return value && *value ? text_copy(value) : NULL;
 }
 
 /* Reads the option at *next, and moves past it and its value. */
 static int read_option(struct reading *reading, char *const **next)
 {
-    const char *argument = *(*next)++;
-    const char *start = argument + (text_starts(argument, "--") ? 2 : 1);
-    const char *attached = text_after(start, "=");
-    const int length = (int)strcspn(argument, "=");
-    char *name = text_copy_part(start, strcspn(start, "="));
+    const char *argument = next_word(next);
+    const char *attached = text_after(argument, "=");
+    char *typed = text_copy_part(argument, strcspn(argument, "="));
+    const char *name = typed + (text_starts(typed, "--") ? 2 : 1);
     const struct option *option = options_find(name);
     char *value = option && option->value ? read_value(option, attached, next) : NULL;
     int result = 0;
     if (!option)
-        result = refuse_option(argument, name, reading->error);
+        result = unknown_option_refuse(typed, name, reading->error);
     else if (option->value && !value)
-        result =
-            error_set(reading->error, "%.*s needs a value: %s", length, argument, option->value);
+        result = error_set(reading->error, "%s needs a value: %s", typed, option->value);
     else if (!option->value && attached && option != options_find("help"))
-        result = error_set(reading->error, "%.*s takes no value", length, argument);
+        result = error_set(reading->error, "%s takes no value", typed);
     else if (check_agreement(reading, option, value) < 0 ||
              option->take(reading, option, value ? value : option->detail) < 0)
-        result = error_prefix(reading->error, "%.*s", length, argument);
+        result = error_prefix(reading->error, "%s", typed);
     free(value);
-    free(name);
+    free(typed);
     return result;
 }
 
@@ -144,7 +135,8 @@ static int close_section(struct reading *reading)
     struct options *options = &reading->options;
     struct section *section = &reading->section;
     const char *program = section->argv.count ? section->argv.items[0] : NULL;
-    if (program ? !*program : options->mode != MODE_CHECK || options->section_count > 0)
+    const bool may_lack_program = options->mode == MODE_CHECK && options->section_count == 0;
+    if (program ? !*program : !may_lack_program)
         return error_set(reading->error, "no program to run; see --help");
     if (program && is_assignment(program))
         return error_set(reading->error,
@@ -159,8 +151,7 @@ static int close_section(struct reading *reading)
     for (size_t i = 0; i < reading->common_environment.count; i++)
         if (!environment_get(&section->environment, reading->common_environment.items[i]))
             list_add(&section->environment, reading->common_environment.items[i]);
-    const enum forwarding_choice own = reading->section_forwarding;
-    reading->sections_forwarding[own]++;
+    reading->chosen_by_a_section[reading->section_forwarding] = true;
     reading->section_forwarding = FORWARD_UNSAID;
     options->sections = memory_grow(options->sections, options->section_count, sizeof *section);
     options->sections[options->section_count++] = *section;
@@ -182,11 +173,13 @@ static int read_sections(void *context, char *const *next, struct error *error)
             return error_set(error, "an app file must be the only source of programs");
         if (reading->app_file)
             return 0;
-        for (next += text_equal(*next, "--"); *next && !text_equal(*next, ":"); next++)
-            list_add(&reading->section.argv, *next);
+        if (text_equal(*next, "--"))
+            next++;
+        for (const char *word; (word = next_word(&next)) && !text_equal(word, ":");)
+            list_add(&reading->section.argv, word);
         if (close_section(reading) < 0)
             return -1;
-    } while (*next && *++next);
+    } while (*next);
     return 0;
 }
 
@@ -212,102 +205,6 @@ static int read_app_file(struct reading *reading)
         result = error_set(reading->error, "%s names no program", path);
     free(path);
     return result;
-}
-
-/* By the name in $PWD if that is true: the path behind a link may differ on other nodes. */
-static char *current_directory(const struct list *environment)
-{
-    const char *named = environment_get(environment, "PWD");
-    struct stat there;
-    struct stat here;
-    if (named && *named == '/' && stat(named, &there) == 0 && stat(".", &here) == 0 &&
-        there.st_dev == here.st_dev && there.st_ino == here.st_ino)
-        return text_copy(named);
-    return getcwd(NULL, 0);
-}
-
-static int settle_directories(struct reading *reading)
-{
-    char *current = current_directory(reading->environment);
-    const int cause = errno;
-    int result = 0;
-    for (size_t i = 0; i < reading->options.section_count && result == 0; i++) {
-        char **directory = &reading->options.sections[i].directory;
-        const char *given = *directory ? *directory : reading->common_directory;
-        if (current || (given && *given == '/'))
-            text_replace(directory, text_join_path(current ? current : "", given ? given : "."));
-        else
-            result =
-                error_set(reading->error, "cannot name the current directory: %s", strerror(cause));
-    }
-    free(current);
-    return result;
-}
-
-static int settle_ssh_command(struct reading *reading)
-{
-    struct list *command = &reading->options.ssh_command;
-    const char *program = reading->ssh_program ? reading->ssh_program : "ssh";
-    if (access(program, X_OK) == 0) /* a path may hold blanks */
-        list_add(command, program);
-    else if (text_file_words(program, command, reading->error) < 0)
-        return error_prefix(reading->error, "the command for ssh");
-    /* Open MPI takes alternatives, as in "ssh : rsh". */
-    while (list_contains(command, ":"))
-        list_remove(command, command->count - 1);
-    if (command->count == 0)
-        return error_set(reading->error, "the command for ssh is empty");
-    if (reading->ssh_arguments &&
-        text_file_words(reading->ssh_arguments, command, reading->error) < 0)
-        return error_prefix(reading->error, "the arguments for ssh");
-    return 0;
-}
-
-static int settle_forwarding(struct reading *reading)
-{
-    size_t *counts = reading->sections_forwarding;
-    counts[reading->job_forwarding == FORWARD_NAMED ? FORWARD_NAMED : FORWARD_ALL] +=
-        counts[FORWARD_UNSAID];
-    if (counts[FORWARD_NAMED] && counts[FORWARD_ALL])
-        return error_set(reading->error, "-envall, -envnone and -envlist must agree for every "
-                                         "program on whether the rest is forwarded");
-    reading->options.forward_only_named = counts[FORWARD_NAMED] > 0;
-    return 0;
-}
-
-/* A variable gives way to any option that answers the same question. */
-static void drop_fallbacks(struct reading *reading)
-{
-    struct policy *policy = &reading->options.policy;
-    const bool count_is_typed = policy->per_node && !reading->per_node_is_fallback;
-    if (reading->mapping_is_fallback &&
-        (policy->rank_file || (count_is_typed && policy->per_object))) {
-        policy->mapping = MAP_BY_SLOT;
-        policy->per_object = 0;
-        policy->width = policy->rank_file ? 0 : policy->width;
-    }
-    if (!count_is_typed && (policy->per_object || policy->rank_file))
-        policy->per_node = 0;
-}
-
-static int settle(struct reading *reading)
-{
-    struct options *options = &reading->options;
-    uint64_t ranks = 0;
-    for (size_t i = 0; i < options->section_count; i++)
-        ranks += options->sections[i].count;
-    if (ranks > MOST_RANKS)
-        return error_set(reading->error, "a job has at most %d ranks", MOST_RANKS);
-    drop_fallbacks(reading);
-    if (reading->needs_check && options->mode != MODE_CHECK)
-        return error_set(reading->error, "--check-object needs --check");
-    if (reading->time_stamps)
-        text_replace(&options->label,
-                     text_format("%%t%s", options->label ? options->label : "<%s>:"));
-    if (settle_forwarding(reading) < 0 || settle_directories(reading) < 0 ||
-        settle_ssh_command(reading) < 0)
-        return -1;
-    return policy_settle(&options->policy, reading->error);
 }
 
 static void clear_reading(struct reading *reading)
@@ -338,11 +235,12 @@ int options_read(struct options *options, char *const *argv, const struct list *
     for (size_t i = 0; i < options_table_size; i++)
         variables_failed |= read_variables(&reading, &options_table[i]) < 0;
     reading.from_environment = false;
-    int result = read_sections(&reading, argv + (*argv != NULL), error);
+    next_word(&argv); /* minirun's own name */
+    int result = read_sections(&reading, argv, error);
     if (result == 0 && reading.app_file && !only_informs(&reading))
         result = read_app_file(&reading);
     if (result == 0 && !only_informs(&reading))
-        result = variables_failed ? -1 : settle(&reading);
+        result = variables_failed ? -1 : options_settle(&reading);
     *options = reading.options;
     clear_reading(&reading);
     return result;

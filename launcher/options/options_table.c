@@ -2,13 +2,9 @@
 #include "launcher/options/options_table.h"
 
 #include "common/memory.h"
-#include "common/text.h"
 #include "launcher/options/options_take.h"
 
-#include <ctype.h>
-#include <stdlib.h>
 #include <string.h>
-#include <sys/param.h>
 
 #define AT(member) .field = offsetof(struct reading, member)
 #define IN(member) AT(options.member)
@@ -195,25 +191,11 @@ const struct option options_table[] = {
      take_choice, IN(mode), .choice = MODE_HELP},
     {"-V --version -info", NULL, NULL, "print the version", take_choice, IN(mode), .choice = MODE_VERSION},
 };
-
-static const struct {
-    const char *names;
-    const char *reason;
-} refusals[] = {
-    {"-soft -arch -file -path", "the MPI standard suggests it, but minirun does not have it"},
-    {"-s --preload-binary --preload-files", "use --ship to send files, or --stdin to direct input"},
-    {"--mem-bind -membind", "minirun binds CPUs only; run the program under numactl"},
-    {"--cpu-set --cpu-list", "use --bind-to list:CPUS, or a rank file"},
-    {"-ckpoint-interval -ckpoint-prefix -ckpoint-num -ckpointlib -am", "minirun makes no checkpoints"},
-    {"--debug --debugger -tv -gdb -gdba -gtool --xterm", "minirun starts no debugger; make it the program"},
-    {"--dvm --dvm-uri --hnp --ompi-server -nameserver", "minirun uses no server that outlives a job"},
-};
 /* clang-format on */
 
 const size_t options_table_size = COUNT_OF(options_table);
 
-/* Is `word` among the words, leaving their dashes aside? */
-static bool is_among(const char *words, const char *word)
+bool options_is_among(const char *words, const char *word)
 {
     while (words && *(words += strspn(words, " -"))) {
         const size_t length = strcspn(words, " ");
@@ -227,7 +209,7 @@ static bool is_among(const char *words, const char *word)
 const struct option *options_find(const char *name)
 {
     for (size_t i = 0; i < options_table_size; i++)
-        if (is_among(options_table[i].names, name))
+        if (options_is_among(options_table[i].names, name))
             return &options_table[i];
     return NULL;
 }
@@ -235,59 +217,7 @@ const struct option *options_find(const char *name)
 const struct option *options_find_variable(const char *variable)
 {
     for (size_t i = 0; i < options_table_size; i++)
-        if (is_among(options_table[i].variables, variable))
+        if (options_is_among(options_table[i].variables, variable))
             return &options_table[i];
     return NULL;
-}
-
-const char *options_refusal(const char *name)
-{
-    for (size_t i = 0; i < COUNT_OF(refusals); i++)
-        if (is_among(refusals[i].names, name))
-            return refusals[i].reason;
-    return NULL;
-}
-
-enum { LONGEST_NAME = 40 };
-
-/* How many letters must be added, dropped, changed or swapped to make one word of the other. */
-static size_t distance(const char *one, const char *other)
-{
-    const size_t rows = strnlen(one, LONGEST_NAME);
-    const size_t columns = strnlen(other, LONGEST_NAME);
-    size_t costs[LONGEST_NAME + 1][LONGEST_NAME + 1] = {{0}};
-    for (size_t i = 0; i <= rows; i++) {
-        for (size_t j = 0; j <= columns; j++) {
-            size_t best = i + j;
-            if (i > 0 && j > 0) {
-                best = costs[i - 1][j - 1] + (tolower((unsigned char)one[i - 1]) != other[j - 1]);
-                best = MIN(best, MIN(costs[i - 1][j], costs[i][j - 1]) + 1);
-            }
-            if (i > 1 && j > 1 && one[i - 1] == other[j - 2] && one[i - 2] == other[j - 1])
-                best = MIN(best, costs[i - 2][j - 2] + 1);
-            costs[i][j] = best;
-        }
-    }
-    return costs[rows][columns];
-}
-
-char *options_nearest(const char *name)
-{
-    struct list spellings = {0};
-    for (size_t i = 0; i < options_table_size; i++)
-        list_split(&spellings, options_table[i].names, " ");
-    const char *nearest = "--help";
-    size_t least = SIZE_MAX;
-    for (size_t i = 0; i < spellings.count; i++) {
-        const char *bare = spellings.items[i] + strspn(spellings.items[i], "-");
-        /* Other launchers take abbreviations, so a word's start is as near as a slip. */
-        const size_t cost = strlen(name) > 3 && text_starts(bare, name) ? 1 : distance(name, bare);
-        if (cost < least) {
-            least = cost;
-            nearest = spellings.items[i];
-        }
-    }
-    char *copy = text_copy(nearest);
-    list_clear(&spellings);
-    return copy;
 }

@@ -19,8 +19,8 @@ struct reading {
     /* These become part of the options at the end of a section or of everything. */
     enum forwarding_choice job_forwarding;
     enum forwarding_choice section_forwarding;
-    size_t sections_forwarding[FORWARD_NAMED + 1]; /* how many made each choice */
-    struct list common_environment;                /* for every section of an app file */
+    bool chosen_by_a_section[FORWARD_NAMED + 1];
+    struct list common_environment; /* for every section of an app file */
     char *common_directory;
     char *app_file;
     bool in_app_file;
@@ -66,9 +66,7 @@ extern const size_t options_table_size;
 /* `name` is without its dashes. These return NULL if there is none. */
 const struct option *options_find(const char *name);
 const struct option *options_find_variable(const char *variable);
-/* Why an option of another launcher is not offered. */
-const char *options_refusal(const char *name);
-/* The spelling that is most like `name`. Allocated. */
-char *options_nearest(const char *name);
+/* Is `word` among the space-separated `words`, leaving their dashes aside? */
+bool options_is_among(const char *words, const char *word);
 
 #endif

@@ -2,8 +2,10 @@
 #include "launcher/options/options_take.h"
 
 #include "common/environment.h"
+#include "common/memory.h"
 #include "common/text.h"
 #include "launcher/console/label.h"
+#include "launcher/options/policy_words.h"
 #include "launcher/plan/host_range.h"
 #include "pmi/world.h"
 #include "transport/start.h"
@@ -17,6 +19,19 @@ enum { MOST_SECONDS = 2000000 }; /* nodes are told in milliseconds, as 32 bits *
 static void *field_of(struct reading *reading, const struct option *option)
 {
     return (char *)reading + option->field;
+}
+
+/* Takes each item of a comma-separated list. */
+static int take_each(struct reading *reading, const struct option *option, const char *value,
+                     option_handler *take)
+{
+    struct list items = {0};
+    list_split(&items, value, ",");
+    int result = 0;
+    for (size_t i = 0; i < items.count && result == 0; i++)
+        result = take(reading, option, items.items[i]);
+    list_clear(&items);
+    return result;
 }
 
 int take_nothing(struct reading *reading, const struct option *option, const char *value)
@@ -54,7 +69,7 @@ int take_hosts(struct reading *reading, const struct option *option, const char 
     return 0;
 }
 
-int take_item(struct reading *reading, const struct option *option, const char *value)
+static int take_item(struct reading *reading, const struct option *option, const char *value)
 {
     list_add(field_of(reading, option), value);
     return 0;
@@ -73,36 +88,39 @@ int take_seconds(struct reading *reading, const struct option *option, const cha
 {
     char *end = NULL;
     const double seconds = strtod(value, &end);
-    if (value[strspn(value, "0123456789.")] || *end || seconds > MOST_SECONDS ||
-        (seconds < 0.001 && (seconds > 0 || !option->detail)))
+    const bool is_decimal = !*end && !value[strspn(value, "0123456789.")];
+    const bool is_never = seconds == 0 && option->detail;
+    if (!is_decimal || seconds > MOST_SECONDS || (seconds < 0.001 && !is_never))
         return error_set(reading->error, "'%.80s' is not a number of seconds from %s to %d", value,
                          option->detail ? option->detail : "0.001", MOST_SECONDS);
     *(double *)field_of(reading, option) = seconds;
     return 0;
 }
 
-/* A switch has no words to choose from, and stores its `choice`. */
-int take_choice(struct reading *reading, const struct option *option, const char *value)
+/* The position of `word` in choices such as "auto tm/pbs slurm", or -1. */
+static int find_choice(const char *text, const char *word)
 {
-    unsigned *choice = field_of(reading, option);
-    if (!option->value) {
-        *choice = option->choice;
-        return 0;
-    }
     struct list choices = {0};
-    list_split(&choices, option->detail, " ");
+    list_split(&choices, text, " ");
     int found = -1;
     for (size_t i = 0; i < choices.count && found < 0; i++) {
         struct list synonyms = {0};
         list_split(&synonyms, choices.items[i], "/");
-        if (text_index((const char *const *)synonyms.items, value) >= 0)
+        if (text_index((const char *const *)synonyms.items, word) >= 0)
             found = (int)i;
         list_clear(&synonyms);
     }
     list_clear(&choices);
-    if (found < 0)
+    return found;
+}
+
+/* A switch has no words to choose from, and stores its `choice`. */
+int take_choice(struct reading *reading, const struct option *option, const char *value)
+{
+    const int choice = option->value ? find_choice(option->detail, value) : (int)option->choice;
+    if (choice < 0)
         return error_set(reading->error, "'%.80s' is not one of: %s", value, option->detail);
-    *choice = (unsigned)found;
+    *(unsigned *)field_of(reading, option) = (unsigned)choice;
     return 0;
 }
 
@@ -131,7 +149,7 @@ int take_map_by(struct reading *reading, const struct option *option, const char
     if (reading->mapping_is_fallback)
         reading->options.policy.width = 0;
     reading->mapping_is_fallback = reading->from_environment;
-    return policy_read_map_by(&reading->options.policy, value, reading->error);
+    return policy_words_map_by(&reading->options.policy, value, reading->error);
 }
 
 int take_ranks_per_package(struct reading *reading, const struct option *option, const char *value)
@@ -145,7 +163,7 @@ int take_ranks_per_package(struct reading *reading, const struct option *option,
 int take_rank_by(struct reading *reading, const struct option *option, const char *value)
 {
     (void)option;
-    return policy_read_rank_by(&reading->options.policy, value, reading->error);
+    return policy_words_rank_by(&reading->options.policy, value, reading->error);
 }
 
 int take_bind_to(struct reading *reading, const struct option *option, const char *value)
@@ -155,7 +173,7 @@ int take_bind_to(struct reading *reading, const struct option *option, const cha
         reading->options.displays |= DISPLAY_BINDINGS;
         value += strlen("verbose,");
     }
-    return policy_read_bind_to(&reading->options.policy, value, reading->error);
+    return policy_words_bind_to(&reading->options.policy, value, reading->error);
 }
 
 int take_universe(struct reading *reading, const struct option *option, const char *value)
@@ -166,18 +184,20 @@ int take_universe(struct reading *reading, const struct option *option, const ch
     return take_count(reading, option, value);
 }
 
-int take_display(struct reading *reading, const struct option *option, const char *value)
+static int take_display_word(struct reading *reading, const struct option *option, const char *word)
 {
     (void)option;
-    static const char *const names[] = {"allocation", "map",  "bindings", "alloc",
-                                        "map",        "bind", NULL};
-    struct list words = {0};
-    list_split(&words, value, ",");
-    int index = 0;
-    for (size_t i = 0; i < words.count && (index = text_index(names, words.items[i])) >= 0; i++)
-        reading->options.displays |= 1U << index % 3;
-    list_clear(&words);
-    if (index < 0)
+    static const enum display displays[] = {DISPLAY_ALLOCATION, DISPLAY_MAP, DISPLAY_BINDINGS};
+    const int choice = find_choice("allocation/alloc map bindings/bind", word);
+    if (choice < 0)
+        return -1;
+    reading->options.displays |= displays[choice];
+    return 0;
+}
+
+int take_display(struct reading *reading, const struct option *option, const char *value)
+{
+    if (take_each(reading, option, value, take_display_word) < 0)
         return error_set(reading->error, "'%.80s' is not allocation, map or bindings", value);
     return 0;
 }
@@ -233,19 +253,8 @@ int take_section_variable(struct reading *reading, const struct option *option, 
 int take_export(struct reading *reading, const struct option *option, const char *value)
 {
     const bool is_global = reading->options.section_count == 0 && !reading->in_app_file;
-    return (is_global ? take_variable : take_section_variable)(reading, option, value);
-}
-
-static int take_each(struct reading *reading, const struct option *option, const char *value,
-                     option_handler *take)
-{
-    struct list items = {0};
-    list_split(&items, value, ",");
-    int result = 0;
-    for (size_t i = 0; i < items.count && result == 0; i++)
-        result = take(reading, option, items.items[i]);
-    list_clear(&items);
-    return result;
+    return is_global ? take_variable(reading, option, value)
+                     : take_section_variable(reading, option, value);
 }
 
 int take_job_names(struct reading *reading, const struct option *option, const char *value)
@@ -269,7 +278,7 @@ int take_parameter(struct reading *reading, const struct option *option, const c
     list_format(&reading->options.exports, "%s%s", option->detail, value);
     const int length = (int)environment_name_length(value);
     const struct option *steered = NULL;
-    for (size_t i = 0; i < 2 && !steered; i++) {
+    for (size_t i = 0; i < COUNT_OF(prefixes) && !steered; i++) {
         char *variable = text_format("%s%.*s", prefixes[i], length, value);
         steered = options_find_variable(variable);
         free(variable);
@@ -316,8 +325,11 @@ int take_output_directory(struct reading *reading, const struct option *option, 
     const char *colon = strrchr(value, ':');
     const bool no_copy = colon && strcasecmp(colon, ":nocopy") == 0;
     struct buffer pattern = {0};
-    for (const char *at = value; *at && !(no_copy && at == colon); at++)
-        buffer_add(&pattern, *at == '%' ? "%%" : at, *at == '%' ? 2 : 1);
+    for (const char *at = value; *at && !(no_copy && at == colon); at++) {
+        if (*at == '%') /* in a pattern it is doubled */
+            buffer_add(&pattern, at, 1);
+        buffer_add(&pattern, at, 1);
+    }
     if (pattern.length == 0)
         return error_set(reading->error, "the directory is missing");
     for (int stream = 0; stream < STREAM_COUNT; stream++)
@@ -347,10 +359,12 @@ int take_output(struct reading *reading, const struct option *option, const char
 int take_setting(struct reading *reading, const struct option *option, const char *value)
 {
     static const char *const on[] = {"1", "true", "t", "yes", "y", "on", "enabled", NULL};
-    static const char *const off[] = {"0", "false", "f", "no", "n", "off", "disabled", NULL};
-    if (!*value || (!option->value && text_index(off, value) >= 0))
-        return 0;
-    if (!option->value && text_index(on, value) < 0)
+    static const char *const off[] = {"", "0", "false", "f", "no", "n", "off", "disabled", NULL};
+    if (option->value)
+        return *value ? option->take(reading, option, value) : 0;
+    if (text_index(on, value) >= 0)
+        return option->take(reading, option, option->detail);
+    if (text_index(off, value) < 0)
         return error_set(reading->error, "'%.80s' is not 1 or 0", value);
-    return option->take(reading, option, option->value ? value : option->detail);
+    return 0;
 }

@@ -9,7 +9,6 @@ option_handler take_flag;     /* bool */
 option_handler take_text;     /* char * */
 option_handler take_pattern;  /* char *, as label.h describes */
 option_handler take_hosts;    /* char *, joined by commas */
-option_handler take_item;     /* struct list */
 option_handler take_count;    /* uint32_t, from 1 */
 option_handler take_seconds;  /* double */
 option_handler take_choice;   /* an enum: `detail` has its words, and synonyms after slashes */

@@ -1,17 +1,9 @@
-/* Reading --map-by, --rank-by, --bind-to and --cpu-bind. */
+/* What follows from a policy: the binding that a mapping implies, and which choices contradict. */
 #include "launcher/plan/policy.h"
 
-#include "common/memory.h"
-#include "common/spawn.h"
 #include "common/text.h"
-#include "launcher/plan/host_range.h"
-#include "pmi/world.h"
 
 #include <stdlib.h>
-#include <string.h>
-#include <strings.h>
-
-#define OBJECTS "hwthread, core, l1cache, l2cache, l3cache, numa, package"
 
 static const char *const level_names[LEVEL_COUNT][6] = {
     [LEVEL_THREAD] = {"hwthread", "hwthreads", "thread", "threads", "pu"},
@@ -29,7 +21,7 @@ const char *policy_level_name(enum level level)
     return level_names[level][0];
 }
 
-static bool read_level(const char *word, enum level *level)
+bool policy_find_level(const char *word, enum level *level)
 {
     for (int i = 0; word && i < LEVEL_COUNT; i++) {
         if (text_index(level_names[i], word) >= 0) {
@@ -38,159 +30,6 @@ static bool read_level(const char *word, enum level *level)
         }
     }
     return false;
-}
-
-static bool is(const char *word, const char *keyword)
-{
-    return word && strcasecmp(word, keyword) == 0;
-}
-
-/* What follows `prefix`, in any case, or NULL. */
-static const char *after(const char *word, const char *prefix)
-{
-    return strncasecmp(word, prefix, strlen(prefix)) == 0 ? word + strlen(prefix) : NULL;
-}
-
-static bool read_width(const char *text, uint32_t *width)
-{
-    return text_to_number(text, SPAWN_MAX_CPUS, width) && *width > 0;
-}
-
-static bool read_map_modifier(struct policy *policy, const char *word)
-{
-    if (after(word, "pe="))
-        return read_width(after(word, "pe="), &policy->width);
-    if (after(word, "file="))
-        text_replace(&policy->rank_file, text_copy(after(word, "file=")));
-    else if (is(word, "span"))
-        policy->span = true;
-    else if (is(word, "oversubscribe"))
-        policy->crowding = CROWDING_ALLOWED;
-    else if (is(word, "nooversubscribe"))
-        policy->crowding = CROWDING_REFUSED;
-    else if (is(word, "hwtcpus") || is(word, "corecpus"))
-        policy->threads_are_cpus = is(word, "hwtcpus");
-    else
-        return false;
-    return true;
-}
-
-/* Returns how many words the mapping itself takes, before its modifiers, or -1. */
-static int read_mapping(struct policy *policy, const struct list *words, struct error *error)
-{
-    const bool is_pattern = is(words->items[0], "ppr");
-    enum level level = LEVEL_NODE;
-    uint32_t each = 0;
-    if (is_pattern && (!text_to_number(words->items[1], MOST_RANKS_PER_NODE, &each) || each == 0 ||
-                       !read_level(words->items[2], &level)))
-        return error_set(error, "expected ppr:COUNT:OBJECT, with node, " OBJECTS);
-    const bool is_level = !is_pattern && read_level(words->items[0], &level);
-    if (!is_pattern && !is_level && !is(words->items[0], "slot") && !is(words->items[0], "none") &&
-        !is(words->items[0], "rankfile"))
-        return 0;
-    policy->map_level = level;
-    policy->mapping = level != LEVEL_NODE ? MAP_BY_OBJECT : is_level ? MAP_BY_NODE : MAP_BY_SLOT;
-    policy->per_object = each;
-    policy->span = false;
-    return is_pattern ? 3 : 1;
-}
-
-int policy_read_map_by(struct policy *policy, const char *text, struct error *error)
-{
-    struct list words = {0};
-    list_split(&words, text, ":,");
-    if (words.count == 0)
-        return error_set(error, "the mapping is missing");
-    int at = read_mapping(policy, &words, error);
-    while (at >= 0 && words.items[at] && read_map_modifier(policy, words.items[at]))
-        at++;
-    if (at == 0)
-        at = error_set(error, "'%.80s' is not slot, node, ppr, rankfile, " OBJECTS, words.items[0]);
-    else if (at > 0 && words.items[at])
-        at = error_set(error,
-                       "'%.80s' is not PE=COUNT, SPAN, OVERSUBSCRIBE, NOOVERSUBSCRIBE, HWTCPUS, "
-                       "CORECPUS or FILE=PATH",
-                       words.items[at]);
-    else if (at > 0 && is(words.items[0], "rankfile") && !policy->rank_file)
-        at = error_set(error, "expected rankfile:file=PATH");
-    list_clear(&words);
-    return at < 0 ? -1 : 0;
-}
-
-int policy_read_rank_by(struct policy *policy, const char *text, struct error *error)
-{
-    static const char *const names[] = {"slot", "node", "fill", "span", NULL};
-    const int index = text_index(names, text);
-    if (index >= 0)
-        policy->ranking = (enum ranking)(RANK_BY_SLOT + index);
-    else if (read_level(text, &policy->rank_level))
-        policy->ranking = policy->rank_level <= LEVEL_CORE ? RANK_BY_FILL : RANK_BY_OBJECT;
-    else
-        return error_set(error, "'%.80s' is not slot, node, fill, span, " OBJECTS, text);
-    return 0;
-}
-
-/* One list for each rank: Hydra writes 0,2+3 where Cray writes 0:2,3. */
-static int read_cpu_lists(struct policy *policy, const char *text, const char *between_ranks,
-                          const char *within_rank, struct error *error)
-{
-    struct list ranks = {0};
-    list_split(&ranks, text, between_ranks);
-    list_clear(&policy->cpu_lists);
-    policy->binding = BIND_TO_LISTS;
-    bool valid = ranks.count > 0;
-    for (size_t i = 0; i < ranks.count; i++) {
-        struct list spans = {0};
-        list_split(&spans, ranks.items[i], within_rank);
-        valid &= spans.count > 0;
-        for (size_t j = 0; j < spans.count; j++)
-            valid &= host_range_read_span(spans.items[j], &(uint32_t){0}, &(uint32_t){0});
-        list_adopt(&policy->cpu_lists, list_join(&spans, ","));
-        list_clear(&spans);
-    }
-    list_clear(&ranks);
-    return valid ? 0 : error_set(error, "'%.80s' is not a list of CPU numbers", text);
-}
-
-static bool read_bind_modifier(struct policy *policy, const char *word)
-{
-    if (is(word, "overload-allowed") || is(word, "overload"))
-        policy->overload_allowed = true;
-    else if (policy->binding == BIND_TO_OBJECT && policy->bind_level <= LEVEL_CORE &&
-             read_width(word, &policy->width))
-        policy->threads_are_cpus = policy->bind_level == LEVEL_THREAD;
-    else
-        return is(word, "if-supported"); /* on Linux it always is */
-    return true;
-}
-
-int policy_read_bind_to(struct policy *policy, const char *text, struct error *error)
-{
-    if (after(text, "user:"))
-        return read_cpu_lists(policy, after(text, "user:"), ",", "+", error);
-    if (after(text, "list:"))
-        return read_cpu_lists(policy, after(text, "list:"), ":", ",", error);
-    struct list words = {0};
-    list_split(&words, text, ":,");
-    const char *target = words.count ? words.items[0] : "";
-    int result = 0;
-    if (is(target, "none"))
-        policy->binding = BIND_NONE;
-    else if (is(target, "depth"))
-        policy->binding = BIND_TO_DEPTH;
-    else if (read_level(target, &policy->bind_level))
-        policy->binding = BIND_TO_OBJECT;
-    else
-        result = error_set(error, "'%.80s' is not none, " OBJECTS ", depth, user:LIST or list:LIST",
-                           target);
-    for (size_t i = 1; i < words.count && result == 0; i++)
-        if (!read_bind_modifier(policy, words.items[i]))
-            result = error_set(error,
-                               "'%.80s' is not overload-allowed, if-supported or, after core or "
-                               "hwthread, a count",
-                               words.items[i]);
-    list_clear(&words);
-    return result;
 }
 
 static int settle_rank_file(struct policy *policy, struct error *error)

@@ -1,4 +1,4 @@
-/* How ranks are to be spread, numbered and bound, and the words for it in each dialect. */
+/* How ranks are to be spread, numbered and bound. */
 #ifndef LAUNCHER_PLAN_POLICY_H
 #define LAUNCHER_PLAN_POLICY_H
 
@@ -54,9 +54,6 @@ struct policy {
     bool overload_allowed;  /* more bound ranks than CPUs */
 };
 
-int policy_read_map_by(struct policy *policy, const char *text, struct error *error);
-int policy_read_rank_by(struct policy *policy, const char *text, struct error *error);
-int policy_read_bind_to(struct policy *policy, const char *text, struct error *error);
 /* Draws the conclusions once everything has been read, and refuses contradictions. */
 int policy_settle(struct policy *policy, struct error *error);
 
@@ -65,6 +62,8 @@ bool policy_counts_by_shape(const struct policy *policy);
 /* The level of the things that `width` counts. */
 enum level policy_cpu_level(const struct policy *policy);
 const char *policy_level_name(enum level level);
+/* By any of its names. `word` may be NULL. */
+bool policy_find_level(const char *word, enum level *level);
 void policy_clear(struct policy *policy);
 
 #endif

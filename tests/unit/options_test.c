@@ -2,6 +2,7 @@
 #include "common/memory.h"
 #include "common/text.h"
 #include "launcher/options/options_table.h"
+#include "launcher/options/unknown_option.h"
 #include "tests/unit/planning.h"
 
 #include <setjmp.h>
@@ -246,7 +247,7 @@ static void no_two_options_share_a_name_or_variable(void **state)
         for (size_t i = 0; i < names.count; i++) {
             const char *bare = names.items[i] + strspn(names.items[i], "-");
             assert_ptr_equal(options_find(bare), option);
-            assert_null(options_refusal(bare));
+            assert_null(unknown_option_reason(bare));
         }
         list_clear(&names);
         list_split(&names, option->variables, " ");
