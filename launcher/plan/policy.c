@@ -43,6 +43,7 @@ static int settle_rank_file(struct policy *policy, struct error *error)
         return error_set(error, "a rank file goes only with --bind-to none, core or hwthread");
     if (policy->binding != BIND_NONE)
         policy->binding = BIND_AS_PINNED;
+    policy->span = false; /* no object is mapped to, so the file alone says which hosts are used */
     return 0;
 }
 

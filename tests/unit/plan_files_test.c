@@ -171,6 +171,8 @@ static void combines_rank_files_with_options(void **state)
         {"-H t1,t2 -rf ranks --bind-to none -n 1 a : -n 1 b", "t2 t9"},
         {"I_MPI_PERHOST=1 -H t1,t2 -rf ranks app", "t2:1,3 t9:0,2"},
         {"MINIRUN_MAP_BY=core:PE=2 -H t1,t2 -rf ranks app", "t2:1,3 t9:0,2"},
+        {"-H t1,t2 -rf ranks --map-by slot:span app", "t2:1,3 t9:0,2"},
+        {"MINIRUN_MAP_BY=package:span -H t1,t2 -rf ranks app", "t2:1,3 t9:0,2"},
         {"-H t1,t2 -rf ranks -n 3 app", "error: ranks has no line for rank 2"},
         {"-rf ranks --map-by node app", "error: a rank file leaves no room"},
         {"-rf ranks -ppn 2 app", "error: a rank file leaves no room"},
