@@ -59,20 +59,21 @@ liblauncher_a_SOURCES = bridge/bridge.c bridge/bridge.h launcher/forwarding.c \
 	launcher/options/text_file.c launcher/options/text_file.h \
 	launcher/options/unknown_option.c launcher/options/unknown_option.h \
 	launcher/plan/allocation.c launcher/plan/allocation.h launcher/plan/binding.c \
-	launcher/plan/binding.h launcher/plan/dry_run.c launcher/plan/dry_run.h \
-	launcher/plan/host_list.c launcher/plan/host_list.h launcher/plan/host_range.c \
-	launcher/plan/host_range.h launcher/plan/hosts.c launcher/plan/hosts.h \
-	launcher/plan/placement.c launcher/plan/placement.h launcher/plan/plan.c \
-	launcher/plan/plan.h launcher/plan/plan_display.c launcher/plan/plan_display.h \
-	launcher/plan/policy.c launcher/plan/policy.h launcher/plan/pools.c launcher/plan/pools.h \
-	launcher/plan/rank_file.c launcher/plan/rank_file.h launcher/report/compare.c \
-	launcher/report/compare.h launcher/report/report.c launcher/report/report.h \
-	launcher/report/report_echo.c launcher/report/report_echo.h launcher/report/report_json.c \
-	launcher/report/report_json.h launcher/report/report_text.c launcher/report/report_text.h \
-	launcher/ship/manifest.c launcher/ship/manifest.h launcher/ship/ship.c \
-	launcher/ship/ship.h launcher/starter/ssh.c launcher/starter/ssh.h \
-	launcher/starter/ssh_words.c launcher/starter/ssh_words.h launcher/starter/starter.c \
-	launcher/starter/starter.h launcher/starter/starter_group.c \
+	launcher/plan/binding.h launcher/plan/dealer.c launcher/plan/dealer.h \
+	launcher/plan/dry_run.c launcher/plan/dry_run.h launcher/plan/host_list.c \
+	launcher/plan/host_list.h launcher/plan/host_range.c launcher/plan/host_range.h \
+	launcher/plan/hosts.c launcher/plan/hosts.h launcher/plan/placement.c \
+	launcher/plan/placement.h launcher/plan/plan.c launcher/plan/plan.h \
+	launcher/plan/plan_display.c launcher/plan/plan_display.h launcher/plan/policy.c \
+	launcher/plan/policy.h launcher/plan/pools.c launcher/plan/pools.h \
+	launcher/plan/rank_file.c launcher/plan/rank_file.h launcher/plan/seating.c \
+	launcher/plan/seating.h launcher/report/compare.c launcher/report/compare.h \
+	launcher/report/report.c launcher/report/report.h launcher/report/report_echo.c \
+	launcher/report/report_echo.h launcher/report/report_json.c launcher/report/report_json.h \
+	launcher/report/report_text.c launcher/report/report_text.h launcher/ship/manifest.c \
+	launcher/ship/manifest.h launcher/ship/ship.c launcher/ship/ship.h launcher/starter/ssh.c \
+	launcher/starter/ssh.h launcher/starter/ssh_words.c launcher/starter/ssh_words.h \
+	launcher/starter/starter.c launcher/starter/starter.h launcher/starter/starter_group.c \
 	launcher/starter/starter_group.h launcher/starter/starter_local.c \
 	launcher/starter/starter_ship.c launcher/starter/starter_slurm.c \
 	launcher/starter/starter_ssh.c launcher/starter/starter_tm.c launcher/starter/tether.c \

@@ -1,241 +1,34 @@
-/* Binding on one node. The CPUs of any object are neighbours in a shape, so everything here is a
- * run of positions in it.
- *
- * The objects that ranks are mapped to are *domains*. Each is cut into *seats*, as wide as one
- * rank. A rank is given a domain, then a seat in it, and is bound to the objects of the binding's
- * level that its seat touches. */
+/* Giving each rank its CPUs. Here the user names them, in lists or in a rank file, and they are
+ * marked off in the node's shape. Where minirun is to choose them, that is left to seating.c. */
 #include "launcher/plan/binding.h"
 
 #include "common/memory.h"
-#include "common/spawn.h"
 #include "common/text.h"
-#include "launcher/plan/host_range.h"
+#include "launcher/plan/seating.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-struct run {
-    uint32_t first;
-    uint32_t end;
-};
+/* In place of a level: the CPUs themselves, by the operating system's numbers. */
+#define CPU_NUMBERS LEVEL_COUNT
 
-struct domain {
-    struct run cpus;
-    uint32_t capacity;
-    uint32_t ranks;
-    uint32_t seated;
-    struct run *seats;
-    uint32_t seat_count;
-};
-
-static uint32_t object_at(const struct shape *shape, uint32_t position, enum level level)
-{
-    return shape->cpus[position].object[level];
-}
-
-/* Grows a run until it holds whole objects. */
-static struct run widen(const struct shape *shape, struct run run, enum level level)
-{
-    while (run.first > 0 &&
-           object_at(shape, run.first - 1, level) == object_at(shape, run.first, level))
-        run.first--;
-    while (run.end < shape->count &&
-           object_at(shape, run.end, level) == object_at(shape, run.end - 1, level))
-        run.end++;
-    return run;
-}
-
-static uint32_t count_objects(const struct shape *shape, struct run run, enum level level)
-{
-    return object_at(shape, run.end - 1, level) - object_at(shape, run.first, level) + 1;
-}
-
-/* Where the `count` objects from `first` on end, or `end` if that is sooner. */
-static uint32_t skip_objects(const struct shape *shape, uint32_t first, uint32_t end,
-                             enum level level, uint32_t count)
-{
-    uint32_t at = first;
-    while (at < end && object_at(shape, at, level) - object_at(shape, first, level) < count)
-        at++;
-    return at;
-}
-
-static uint32_t width_of(const struct policy *policy)
-{
-    return policy->width ? policy->width : 1;
-}
-
-/* Lists the domains that have room for a rank, and returns their number. */
-static uint32_t find_domains(const struct policy *policy, const struct shape *shape,
-                             struct domain *domains)
-{
-    uint32_t count = 0;
-    for (struct run cpus = {0}; cpus.end < shape->count; cpus.first = cpus.end) {
-        cpus.end = skip_objects(shape, cpus.first, shape->count, policy->map_level, 1);
-        uint32_t capacity = count_objects(shape, cpus, policy_cpu_level(policy)) / width_of(policy);
-        if (capacity > 0)
-            domains[count++] = (struct domain){.cpus = cpus, .capacity = capacity};
-    }
-    return count;
-}
-
-uint32_t binding_capacity(const struct policy *policy, const struct shape *shape)
-{
-    struct domain *domains = memory_new(shape->count, sizeof *domains);
-    uint32_t capacity = 0;
-    for (uint32_t i = find_domains(policy, shape, domains); i-- > 0;)
-        capacity += domains[i].capacity;
-    free(domains);
-    return capacity;
-}
-
-/* Cuts a domain into seats, none of which spans two objects of level `within`. */
-static void cut_seats(const struct policy *policy, const struct shape *shape, struct domain *domain,
-                      enum level within)
-{
-    const enum level unit = policy_cpu_level(policy);
-    domain->seat_count = 0;
-    for (struct run part = {0, domain->cpus.first}; part.end < domain->cpus.end;) {
-        part = (struct run){part.end, skip_objects(shape, part.end, domain->cpus.end, within, 1)};
-        struct run seat = {.end = part.first};
-        for (uint32_t left = count_objects(shape, part, unit) / width_of(policy); left > 0;
-             left--) {
-            seat.first = seat.end;
-            seat.end = skip_objects(shape, seat.first, part.end, unit, width_of(policy));
-            domain->seats[domain->seat_count++] = seat;
-        }
-    }
-}
-
-/* Gives each rank a domain: each in turn, passing over those that are full until all are. */
-static void choose_domains(const struct policy *policy, struct domain *domains,
-                           uint32_t domain_count, uint32_t *domain_of, uint32_t count)
-{
-    uint32_t capacity = 0;
-    for (uint32_t i = 0; i < domain_count; i++)
-        capacity += domains[i].capacity;
-    for (uint32_t rank = 0, next = 0; rank < count; rank++) {
-        if (policy->per_object)
-            next = rank / policy->per_object % domain_count;
-        else if (rank % capacity == 0)
-            next = 0;
-        while (!policy->per_object &&
-               domains[next].ranks == domains[next].capacity * (rank / capacity + 1))
-            next = (next + 1) % domain_count;
-        domain_of[rank] = next;
-        domains[next].ranks++;
-        next = (next + 1) % domain_count;
-    }
-}
-
-/* Changes which rank is in which domain, but not how many each has. */
-static void renumber(const struct policy *policy, const struct domain *domains,
-                     uint32_t domain_count, uint32_t *domain_of, uint32_t count)
-{
-    uint32_t rank = 0;
-    if (policy->ranking == RANK_BY_FILL) {
-        for (uint32_t i = 0; i < domain_count; i++)
-            for (uint32_t j = 0; j < domains[i].ranks; j++)
-                domain_of[rank++] = i;
-    } else if (policy->ranking == RANK_BY_OBJECT || policy->ranking == RANK_BY_SPAN) {
-        for (uint32_t turn = 0; rank < count; turn++)
-            for (uint32_t i = 0; i < domain_count; i++)
-                if (turn < domains[i].ranks)
-                    domain_of[rank++] = i;
-    }
-}
-
-/* Adds the CPUs at the positions that are marked, and clears the marks. */
-static void add_marked(const struct shape *shape, bool *marks, struct list *bindings)
+/* The objects of one level that hold the marked CPUs, as in "0-3,8". Allocated. */
+static char *fold_marked(const struct shape *shape, const bool *marks, enum level level)
 {
     uint32_t *numbers = memory_new(shape->count, sizeof *numbers);
     uint32_t count = 0;
-    for (uint32_t i = 0; i < shape->count; i++)
-        if (marks[i])
-            numbers[count++] = shape->cpus[i].number;
-    memset(marks, 0, shape->count * sizeof *marks);
-    list_adopt(bindings, host_range_fold_numbers(numbers, count));
+    for (uint32_t at = 0; at < shape->count; at++) {
+        const struct shape_cpu *cpu = &shape->cpus[at];
+        if (marks[at])
+            numbers[count++] = level == CPU_NUMBERS ? cpu->number : cpu->object[level];
+    }
+    char *folded = host_range_fold_numbers(numbers, count);
     free(numbers);
+    return folded;
 }
 
-static void add_run(const struct shape *shape, struct run run, struct list *bindings)
-{
-    uint32_t *numbers = memory_new(run.end - run.first, sizeof *numbers);
-    for (uint32_t i = run.first; i < run.end; i++)
-        numbers[i - run.first] = shape->cpus[i].number;
-    list_adopt(bindings, host_range_fold_numbers(numbers, run.end - run.first));
-    free(numbers);
-}
-
-/* Ranks that are bound to more than their seats spread out, so that they share evenly. */
-static struct run next_seat(const struct policy *policy, struct domain *domain)
-{
-    const uint64_t index = domain->seated++;
-    if (policy->bind_level > LEVEL_CORE && !policy->width)
-        return domain->seats[index * domain->seat_count / domain->ranks];
-    return domain->seats[index % domain->seat_count];
-}
-
-static int bind_to_objects(const struct policy *policy, const struct shape *shape, uint32_t count,
-                           struct list *bindings, struct error *error)
-{
-    struct domain *domains = memory_new(shape->count, sizeof *domains);
-    const uint32_t domain_count = find_domains(policy, shape, domains);
-    if (domain_count == 0) {
-        free(domains);
-        return error_set(error, "each rank is to have %u %ss, but no %s has that many to give",
-                         width_of(policy), policy_level_name(policy_cpu_level(policy)),
-                         policy_level_name(policy->map_level));
-    }
-    uint32_t *domain_of = memory_new(count, sizeof *domain_of);
-    struct run *seats = memory_new(shape->count, sizeof *seats);
-    choose_domains(policy, domains, domain_count, domain_of, count);
-    renumber(policy, domains, domain_count, domain_of, count);
-    bool overloaded = false;
-    for (struct domain *domain = domains; domain < domains + domain_count; domain++) {
-        domain->seats = &seats[domain->cpus.first];
-        cut_seats(policy, shape, domain, LEVEL_PACKAGE);
-        if (domain->seat_count < domain->ranks) /* better to span packages than to share */
-            cut_seats(policy, shape, domain, LEVEL_NODE);
-        overloaded |= domain->seat_count < domain->ranks;
-    }
-    for (uint32_t rank = 0; rank < count; rank++) {
-        const struct run seat = next_seat(policy, &domains[domain_of[rank]]);
-        add_run(shape, widen(shape, seat, policy->bind_level), bindings);
-    }
-    free(seats);
-    free(domain_of);
-    free(domains);
-    return overloaded;
-}
-
-static int by_number(const void *one, const void *other)
-{
-    return (int)((const struct shape_cpu *)one)->number -
-           (int)((const struct shape_cpu *)other)->number;
-}
-
-/* Cray's launcher sees a node as a plain row of CPUs, in the operating system's order. */
-static int bind_to_depth(const struct policy *policy, const struct shape *shape, uint32_t count,
-                         struct list *bindings, struct error *error)
-{
-    const struct shape row = {memory_new(shape->count, sizeof *row.cpus), shape->count};
-    for (uint32_t i = 0; i < row.count; i++)
-        row.cpus[i].number = shape->cpus[i].number;
-    qsort(row.cpus, row.count, sizeof *row.cpus, by_number);
-    for (uint32_t i = 0; i < row.count; i++)
-        row.cpus[i].object[LEVEL_THREAD] = i;
-    const struct policy in_order = {.map_level = LEVEL_NODE,
-                                    .binding = BIND_TO_OBJECT,
-                                    .bind_level = LEVEL_THREAD,
-                                    .width = policy->width};
-    const int result = bind_to_objects(&in_order, &row, count, bindings, error);
-    free(row.cpus);
-    return result;
-}
-
-/* Marks the positions of the CPUs in a list. Returns false if the node lacks one of them. */
-static bool mark_cpus(const struct shape *shape, const char *cpus, bool *marks)
+/* Marks the CPUs of a list. Returns false if the node lacks one of them. */
+static bool mark_list(const struct shape *shape, const char *cpus, bool *marks)
 {
     struct list spans = {0};
     list_split(&spans, cpus, ",");
@@ -246,9 +39,10 @@ static bool mark_cpus(const struct shape *shape, const char *cpus, bool *marks)
         uint32_t found = 0;
         host_range_read_span(spans.items[i], &first, &last);
         for (uint32_t at = 0; at < shape->count; at++) {
-            const bool inside = shape->cpus[at].number >= first && shape->cpus[at].number <= last;
-            marks[at] |= inside;
-            found += inside;
+            if (shape->cpus[at].number >= first && shape->cpus[at].number <= last) {
+                marks[at] = true;
+                found++;
+            }
         }
         complete &= found == last - first + 1;
     }
@@ -256,86 +50,161 @@ static bool mark_cpus(const struct shape *shape, const char *cpus, bool *marks)
     return complete;
 }
 
-static int bind_to_lists(const struct list *lists, const struct shape *shape, uint32_t count,
-                         struct list *bindings, struct error *error)
+static int bind_to_list(const struct shape *shape, const char *cpus, struct list *bindings,
+                        struct error *error)
 {
     bool *marks = memory_new(shape->count, sizeof *marks);
-    int result = count > lists->count;
-    for (uint32_t rank = 0; rank < count && result >= 0; rank++) {
-        const char *cpus = lists->items[rank % lists->count];
-        if (!mark_cpus(shape, cpus, marks)) {
-            add_run(shape, (struct run){0, shape->count}, bindings);
-            result = error_set(error, "cannot bind to CPU %.80s: the job may use only %s", cpus,
-                               bindings->items[bindings->count - 1]);
-        }
-        add_marked(shape, marks, bindings);
+    int result = 0;
+    if (mark_list(shape, cpus, marks)) {
+        list_adopt(bindings, fold_marked(shape, marks, CPU_NUMBERS));
+    } else {
+        memset(marks, true, shape->count * sizeof *marks);
+        char *all = fold_marked(shape, marks, CPU_NUMBERS);
+        result = error_set(error, "cannot bind to CPU %.80s: the job may use only %s", cpus, all);
+        free(all);
     }
     free(marks);
     return result;
 }
 
-int binding_assign(const struct policy *policy, const struct shape *shape, uint32_t count,
-                   struct list *bindings, struct error *error)
+/* Adds a CPU list for each of the host's ranks. */
+static enum seating bind_host(const struct policy *policy, const struct host *host,
+                              struct list *bindings, struct error *error)
 {
-    if (policy->binding == BIND_TO_LISTS)
-        return bind_to_lists(&policy->cpu_lists, shape, count, bindings, error);
-    if (policy->binding == BIND_TO_DEPTH)
-        return bind_to_depth(policy, shape, count, bindings, error);
-    return bind_to_objects(policy, shape, count, bindings, error);
+    if (policy->binding != BIND_TO_LISTS)
+        return seating_bind(policy, &host->shape, host->ranks, bindings, error);
+    const struct list *lists = &policy->cpu_lists;
+    for (uint32_t rank = 0; rank < host->ranks; rank++)
+        if (bind_to_list(&host->shape, lists->items[rank % lists->count], bindings, error) < 0)
+            return SEATING_FAILED;
+    return host->ranks > lists->count ? SEATING_SHARED : SEATING_APART;
 }
 
+static int note_overload(struct plan *plan, const struct list *names, struct error *error)
+{
+    const struct policy *policy = &plan->options->policy;
+    if (names->count == 0 || policy->overload_allowed)
+        return 0;
+    char *folded = host_range_fold(names);
+    int result = 0;
+    if (policy->crowding == CROWDING_REFUSED)
+        result = error_set(error, "%s: too few CPUs to give each rank its own", folded);
+    else
+        finding_append(&plan->warnings,
+                       finding_as_warning(finding_create(
+                           "plan", "overloaded", "",
+                           "%s: too few CPUs to give each rank its own, so bound ranks share them "
+                           "(--oversubscribe says that this is meant)",
+                           folded)));
+    free(folded);
+    return result;
+}
+
+static int bind_by_policy(struct plan *plan, struct placement *placement, struct error *error)
+{
+    struct list by_host = {0};
+    size_t *next = memory_new(plan->host_count, sizeof *next); /* each host's place in that */
+    struct list overloaded = {0};
+    int result = 0;
+    for (uint32_t i = 0; i < plan->host_count && result == 0; i++) {
+        const struct host *host = &plan->hosts[i];
+        if (host->ranks == 0)
+            continue;
+        next[i] = by_host.count;
+        const enum seating seating = bind_host(&plan->options->policy, host, &by_host, error);
+        if (seating == SEATING_FAILED)
+            result = error_prefix(error, "%s", host->name);
+        else if (seating == SEATING_SHARED)
+            list_add(&overloaded, host->name);
+    }
+    if (result == 0)
+        result = note_overload(plan, &overloaded, error);
+    for (uint32_t rank = 0; rank < placement->world.size && result == 0; rank++)
+        list_add(&placement->bindings, by_host.items[next[placement->world.node_of[rank]]++]);
+    free(next);
+    list_clear(&overloaded);
+    list_clear(&by_host);
+    return result;
+}
+
+/* Marks the CPUs of a rank file's span, which counts objects of level `unit`. */
 static int mark_span(const struct shape *shape, enum level unit, struct core_span span, bool *marks,
                      struct error *error)
 {
-    struct run run = {0, shape->count};
-    if (span.package != EVERY_NUMBER) {
-        run.first = skip_objects(shape, 0, shape->count, LEVEL_PACKAGE, span.package);
-        if (run.first == shape->count)
-            return error_set(error, "there is no package %u; the last is %u", span.package,
-                             shape_count(shape, LEVEL_PACKAGE) - 1);
-        run.end = skip_objects(shape, run.first, shape->count, LEVEL_PACKAGE, 1);
+    const bool in_package = span.package != EVERY_NUMBER;
+    const struct shape_cpu *first = NULL;
+    uint32_t number = 0;
+    for (uint32_t at = 0; at < shape->count; at++) {
+        const struct shape_cpu *cpu = &shape->cpus[at];
+        if (in_package && cpu->object[LEVEL_PACKAGE] != span.package)
+            continue;
+        if (!first)
+            first = cpu;
+        number = cpu->object[unit] - first->object[unit];
+        marks[at] |= number >= span.first && number <= span.last;
     }
-    const uint32_t count = count_objects(shape, run, unit);
-    if (span.last != EVERY_NUMBER && span.last >= count)
+    if (!first)
+        return error_set(error, "there is no package %u; the last is %u", span.package,
+                         shape_count(shape, LEVEL_PACKAGE) - 1);
+    if (span.last != EVERY_NUMBER && span.last > number)
         return error_set(error, "there is no %s %u; the last%s is %u", policy_level_name(unit),
-                         span.last, span.package == EVERY_NUMBER ? "" : " of that package",
-                         count - 1);
-    const uint32_t end = skip_objects(shape, run.first, run.end, unit, span.last + 1);
-    for (uint32_t at = skip_objects(shape, run.first, run.end, unit, span.first); at < end; at++)
-        marks[at] = true;
+                         span.last, in_package ? " of that package" : "", number);
     return 0;
 }
 
-int binding_pin(const struct policy *policy, const struct shape *shape, const struct pin *pin,
-                struct list *bindings, struct error *error)
+static int bind_to_pin(const struct shape *shape, enum level unit, const struct pin *pin,
+                       struct list *bindings, struct error *error)
 {
     bool *marks = memory_new(shape->count, sizeof *marks);
     int result = 0;
     for (size_t i = 0; i < pin->span_count && result == 0; i++)
-        result = mark_span(shape, policy_cpu_level(policy), pin->spans[i], marks, error);
-    add_marked(shape, marks, bindings);
+        result = mark_span(shape, unit, pin->spans[i], marks, error);
+    list_adopt(bindings, fold_marked(shape, marks, CPU_NUMBERS));
     free(marks);
     return result;
+}
+
+static int bind_as_pinned(const struct plan *plan, struct placement *placement, struct error *error)
+{
+    const struct policy *policy = &plan->options->policy;
+    for (uint32_t rank = 0; rank < placement->world.size; rank++) {
+        const struct host *host = &plan->hosts[placement->world.node_of[rank]];
+        if (bind_to_pin(&host->shape, policy_cpu_level(policy), &plan->rank_file.pins[rank],
+                        &placement->bindings, error) < 0)
+            return error_prefix(error, "%s: rank %u on %s", policy->rank_file, rank, host->name);
+    }
+    return 0;
+}
+
+bool binding_is_wanted(const struct plan *plan)
+{
+    if (plan->options->policy.binding != BIND_AS_PINNED)
+        return plan->options->policy.binding != BIND_NONE;
+    for (uint32_t rank = 0; rank < plan->rank_file.count; rank++)
+        if (plan->rank_file.pins[rank].span_count > 0)
+            return true;
+    return false;
+}
+
+int binding_assign(struct plan *plan, struct placement *placement, struct error *error)
+{
+    return plan->pinned.count ? bind_as_pinned(plan, placement, error)
+                              : bind_by_policy(plan, placement, error);
 }
 
 char *binding_describe(const struct shape *shape, const char *cpus)
 {
     static const enum level levels[] = {LEVEL_PACKAGE, LEVEL_CORE};
     bool *marks = memory_new(shape->count, sizeof *marks);
-    uint32_t *objects = memory_new(shape->count, sizeof *objects);
-    mark_cpus(shape, cpus, marks);
+    mark_list(shape, cpus, marks);
     struct buffer text = {0};
     for (size_t i = 0; i < COUNT_OF(levels); i++) {
-        uint32_t count = 0;
-        for (uint32_t at = 0; at < shape->count; at++)
-            if (marks[at])
-                objects[count++] = object_at(shape, at, levels[i]);
-        char *folded = host_range_fold_numbers(objects, count);
-        buffer_format(&text, "%s%s%s %s", i ? ", " : "", policy_level_name(levels[i]),
+        char *folded = fold_marked(shape, marks, levels[i]);
+        buffer_separate(&text, ", ");
+        buffer_format(&text, "%s%s %s", policy_level_name(levels[i]),
                       strpbrk(folded, ",-") ? "s" : "", folded);
         free(folded);
     }
-    free(objects);
     free(marks);
     return buffer_take(&text);
 }

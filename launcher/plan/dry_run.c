@@ -1,4 +1,5 @@
-/* --dry-run. */
+/* --dry-run places the ranks as a real run would, and prints what it would start, where, how and
+ * with which variables. No node is asked for its shape, so each is taken to be like this host. */
 #include "launcher/plan/dry_run.h"
 
 #include "common/capture.h"
@@ -17,44 +18,56 @@
 
 enum { SHAPE_TIME_LIMIT = 30, LINE_WIDTH = 100 };
 
-/* Gives every host the shape of this one, and says which hosts that is only a guess for. */
-static int assume_shapes(struct job *job, struct buffer *out, struct error *error)
+/* Only the daemon links hwloc, so it is run to tell this host's shape, which it prints packed. */
+static int read_own_shape(const struct job *job, struct buffer *packed, struct error *error)
 {
     char *daemon = file_beside_self("minirund");
     struct list environment = {0};
     list_extend(&environment, job->environment.items);
     environment_overlay(&environment, &job->forwarding.variables);
     environment_overlay(&environment, &job->forwarding.daemon_variables);
+    const struct spawn spawn = {.path = daemon,
+                                .argv = (char *[]){daemon, TOPOLOGY_SHAPE_OPTION, NULL},
+                                .environment = environment.items,
+                                .time_limit = SHAPE_TIME_LIMIT};
     struct capture capture = {0};
-    const int result =
-        capture_run(&capture,
-                    (struct spawn){.path = daemon,
-                                   .argv = (char *[]){daemon, TOPOLOGY_SHAPE_OPTION, NULL},
-                                   .environment = environment.items,
-                                   .time_limit = SHAPE_TIME_LIMIT},
-                    &(struct buffer){0});
-    if (result != 0)
-        error_set(error, "%s cannot tell this host's topology: %s", daemon,
-                  capture.errors.length ? text_trim(capture.errors.bytes) : "it did not run");
+    int result = 0;
+    if (capture_run(&capture, spawn, &(struct buffer){0}) == 0)
+        buffer_add(packed, capture.output.bytes, capture.output.length);
+    else
+        result =
+            error_set(error, "%s cannot tell this host's topology: %s", daemon,
+                      capture.errors.length ? text_trim(capture.errors.bytes) : "it did not run");
+    capture_clear(&capture);
+    list_clear(&environment);
+    free(daemon);
+    return result;
+}
+
+/* Gives every host the shape of this one, and says which hosts that is only a guess for. */
+static int assume_shapes(struct job *job, struct buffer *out, struct error *error)
+{
+    struct buffer packed = {0};
+    if (read_own_shape(job, &packed, error) < 0)
+        return -1;
     struct list guessed = {0};
-    for (uint32_t i = 0; i < job->plan.host_count && result == 0; i++) {
+    for (uint32_t i = 0; i < job->plan.host_count; i++) {
         struct host *host = &job->plan.hosts[i];
-        struct unpack in = unpack_buffer(&capture.output);
-        if (host->needed)
-            host->shape = shape_unpack(&in);
-        if (host->needed && !host->is_local)
+        if (!host->needed)
+            continue;
+        struct unpack in = unpack_buffer(&packed);
+        host->shape = shape_unpack(&in);
+        if (!host->is_local)
             list_add(&guessed, host->name);
     }
     char *names = host_range_fold(&guessed);
-    if (*names)
+    if (guessed.count > 0)
         buffer_format(out, "Assuming that %s %s the same CPUs as this host\n", names,
                       guessed.count == 1 ? "has" : "have");
     free(names);
     list_clear(&guessed);
-    capture_clear(&capture);
-    list_clear(&environment);
-    free(daemon);
-    return result == 0 ? 0 : -1;
+    buffer_clear(&packed);
+    return 0;
 }
 
 /* Adds a space and the word, in quotes if need be, and with no control character. */

@@ -66,11 +66,12 @@ static int multiply(struct list *stems, const struct list *endings, size_t room,
 static int read_part(const char **at, struct list *choices, struct error *error)
 {
     const bool bracketed = **at == '[';
-    const char *start = *at + bracketed;
+    const size_t bracket_length = bracketed ? 1 : 0;
+    const char *start = *at + bracket_length;
     const size_t length = strcspn(start, "[]");
     if (bracketed != (start[length] == ']'))
         return error_set(error, "the brackets do not match");
-    *at = start + length + bracketed;
+    *at = start + length + bracket_length;
     char *part = text_copy_part(start, length);
     int result = 0;
     if (bracketed)
@@ -215,7 +216,7 @@ char *host_range_fold(const struct list *names)
 char *host_range_fold_numbers(const uint32_t *numbers, size_t count)
 {
     struct numbered *items = memory_new(count, sizeof *items);
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) /* all of one family, and without padding */
         items[i] = (struct numbered){.name = "0", .width = 1, .number = numbers[i]};
     struct buffer out = {0};
     add_spans(&out, items, sort_without_repeats(items, count));

@@ -1,15 +1,12 @@
 /* The steps of planning, in order: hosts, then ranks to hosts, then ranks to CPUs. */
 #include "launcher/plan/plan.h"
 
-#include "common/memory.h"
 #include "common/text.h"
 #include "launcher/plan/binding.h"
 #include "launcher/plan/hosts.h"
 #include "launcher/plan/placement.h"
 #include "launcher/plan/pools.h"
 #include "transport/start.h"
-
-#include <stdlib.h>
 
 static bool counts_by_shape(const struct plan *plan)
 {
@@ -18,16 +15,6 @@ static bool counts_by_shape(const struct plan *plan)
                                !options->sections[0].count && !options->policy.per_node &&
                                !plan->pool.counted;
     return rank_per_core || policy_counts_by_shape(&options->policy);
-}
-
-static bool binds(const struct plan *plan)
-{
-    if (plan->options->policy.binding != BIND_AS_PINNED)
-        return plan->options->policy.binding != BIND_NONE;
-    for (uint32_t rank = 0; rank < plan->rank_file.count; rank++)
-        if (plan->rank_file.pins[rank].span_count > 0)
-            return true;
-    return false;
 }
 
 static int map_first_world(struct plan *plan, struct world *world, struct error *error)
@@ -76,7 +63,7 @@ int plan_create(struct plan *plan, const struct options *options, const struct l
     if (pools_gather(plan, environment, error) < 0)
         return -1;
     const bool undecided = counts_by_shape(plan);
-    plan->needs_shapes = undecided || binds(plan);
+    plan->needs_shapes = undecided || binding_is_wanted(plan);
     if (!undecided && need_hosts_with_ranks(plan, error) < 0)
         return -1;
     if (undecided || options->mode == MODE_CHECK) {
@@ -90,65 +77,6 @@ int plan_create(struct plan *plan, const struct options *options, const struct l
     return error_set(error, "the hosts have no slots");
 }
 
-static int bind_as_pinned(const struct plan *plan, struct placement *placement, struct error *error)
-{
-    const struct policy *policy = &plan->options->policy;
-    for (uint32_t rank = 0; rank < placement->world.size; rank++) {
-        const struct host *host = &plan->hosts[placement->world.node_of[rank]];
-        if (binding_pin(policy, &host->shape, &plan->rank_file.pins[rank], &placement->bindings,
-                        error) < 0)
-            return error_prefix(error, "%s: rank %u on %s", policy->rank_file, rank, host->name);
-    }
-    return 0;
-}
-
-static int note_overload(struct plan *plan, const struct list *names, struct error *error)
-{
-    const struct policy *policy = &plan->options->policy;
-    if (names->count == 0 || policy->overload_allowed)
-        return 0;
-    char *folded = host_range_fold(names);
-    int result = 0;
-    if (policy->crowding == CROWDING_REFUSED)
-        result = error_set(error, "%s: too few CPUs to give each rank its own", folded);
-    else
-        finding_append(&plan->warnings,
-                       finding_as_warning(finding_create(
-                           "plan", "overloaded", "",
-                           "%s: too few CPUs to give each rank its own, so bound ranks share them "
-                           "(--oversubscribe says that this is meant)",
-                           folded)));
-    free(folded);
-    return result;
-}
-
-static int bind_by_policy(struct plan *plan, struct placement *placement, struct error *error)
-{
-    struct list by_host = {0};
-    struct list overloaded = {0};
-    size_t *next = memory_new(plan->host_count, sizeof *next);
-    int result = 0;
-    for (uint32_t i = 0; i < plan->host_count && result >= 0; i++) {
-        const struct host *host = &plan->hosts[i];
-        next[i] = by_host.count;
-        if (host->ranks == 0)
-            continue;
-        result = binding_assign(&plan->options->policy, &host->shape, host->ranks, &by_host, error);
-        if (result < 0)
-            error_prefix(error, "%s", host->name);
-        if (result > 0)
-            list_add(&overloaded, host->name);
-    }
-    if (result >= 0)
-        result = note_overload(plan, &overloaded, error);
-    for (uint32_t rank = 0; rank < placement->world.size && result == 0; rank++)
-        list_add(&placement->bindings, by_host.items[next[placement->world.node_of[rank]]++]);
-    free(next);
-    list_clear(&overloaded);
-    list_clear(&by_host);
-    return result;
-}
-
 static void name_nodes(const struct plan *plan, struct world *world)
 {
     list_clear(&world->node_names);
@@ -156,13 +84,18 @@ static void name_nodes(const struct plan *plan, struct world *world)
         list_add(&world->node_names, plan->hosts[i].name);
 }
 
-/* A shape comes from another machine, and binding.c relies on its order. */
+/* A shape comes from another machine, and binding relies on its order: at each level, the objects
+ * count up from 0 without a gap. */
 static bool is_usable(const struct shape *shape)
 {
-    for (uint32_t i = 0; i < shape->count; i++)
-        for (int level = 0; level < LEVEL_COUNT; level++)
-            if (shape->cpus[i].object[level] - (i ? shape->cpus[i - 1].object[level] : 0) > (i > 0))
+    for (int level = 0; level < LEVEL_COUNT; level++) {
+        for (uint32_t i = 0, last = 0; i < shape->count; i++) {
+            const uint32_t object = shape->cpus[i].object[level];
+            if (object != last && (i == 0 || object != last + 1))
                 return false;
+            last = object;
+        }
+    }
     return shape->count > 0;
 }
 
@@ -175,10 +108,7 @@ static int place(struct plan *plan, struct placement *placement, struct error *e
         return -1;
     name_nodes(plan, &placement->world);
     plan->universe_size = placement->world.universe_size;
-    if (!binds(plan))
-        return 0;
-    return plan->pinned.count ? bind_as_pinned(plan, placement, error)
-                              : bind_by_policy(plan, placement, error);
+    return binding_is_wanted(plan) ? binding_assign(plan, placement, error) : 0;
 }
 
 int plan_place(struct plan *plan, struct placement *placement, struct error *error)

@@ -1,4 +1,4 @@
-/* Where everything is to run. Planning contacts nobody: it takes values and returns values. */
+/* Where everything is to run. Planning reads the files that name hosts, and contacts nobody. */
 #ifndef LAUNCHER_PLAN_PLAN_H
 #define LAUNCHER_PLAN_PLAN_H
 
@@ -59,8 +59,8 @@ struct plan {
 /* A world with its ranks placed. Its id and name are left to the caller. */
 struct placement {
     struct world world;
-    struct list
-        bindings; /* for each rank a CPU list such as "0-3,8", or ""; empty if none is bound */
+    /* For each rank a CPU list such as "0-3,8", or "". Empty if none is bound. */
+    struct list bindings;
 };
 
 /* Finds the hosts, and refuses whatever can be refused without knowing their shapes. */

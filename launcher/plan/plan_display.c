@@ -1,4 +1,4 @@
-/* Describing a plan. */
+/* A plan in words, in three parts: the hosts' slots, each host's ranks, and each rank's CPUs. */
 #include "launcher/plan/plan_display.h"
 
 #include "common/file.h"
@@ -37,27 +37,25 @@ static void describe_allocation(struct buffer *out, const struct plan *plan)
 
 static void describe_map(struct buffer *out, const struct plan *plan, const struct world *world)
 {
-    uint32_t *ends = memory_new(plan->host_count, sizeof *ends);
-    uint32_t *ranks = memory_new(world->size, sizeof *ranks);
-    for (uint32_t rank = 0; rank < world->size; rank++)
-        ends[world->node_of[rank]]++;
-    for (uint32_t i = 0, first = 0; i < plan->host_count; i++) {
-        first += ends[i];
-        ends[i] = first - ends[i];
+    struct ranks {
+        uint32_t *numbers;
+        uint32_t count;
+    } *ranks_on = memory_new(plan->host_count, sizeof *ranks_on);
+    for (uint32_t rank = 0; rank < world->size; rank++) {
+        struct ranks *ranks = &ranks_on[world->node_of[rank]];
+        ranks->numbers = memory_grow(ranks->numbers, ranks->count, sizeof *ranks->numbers);
+        ranks->numbers[ranks->count++] = rank;
     }
-    for (uint32_t rank = 0; rank < world->size; rank++)
-        ranks[ends[world->node_of[rank]]++] = rank;
     buffer_format(out, "Map of %u rank%s\n", world->size, text_plural(world->size));
-    for (uint32_t i = 0, first = 0; i < plan->host_count; first = ends[i++]) {
-        const uint32_t count = ends[i] - first;
-        char *folded = host_range_fold_numbers(&ranks[first], count);
-        if (count > 0)
-            buffer_format(out, "  %s: rank%s %s\n", plan->hosts[i].name, text_plural(count),
-                          folded);
+    for (uint32_t i = 0; i < plan->host_count; i++) {
+        char *folded = host_range_fold_numbers(ranks_on[i].numbers, ranks_on[i].count);
+        if (ranks_on[i].count > 0)
+            buffer_format(out, "  %s: rank%s %s\n", plan->hosts[i].name,
+                          text_plural(ranks_on[i].count), folded);
         free(folded);
+        free(ranks_on[i].numbers);
     }
-    free(ranks);
-    free(ends);
+    free(ranks_on);
 }
 
 static void describe_bindings(struct buffer *out, const struct plan *plan,

@@ -12,7 +12,10 @@
 /* Where slots come from: the allocation or a host file. */
 struct source {
     struct pool pool;
-    uint32_t *slots_of; /* for each host below `known`: 0 if it is absent, else its slots plus 1 */
+    struct total {
+        bool is_listed;
+        uint32_t slots;
+    } * totals; /* for each host below `known` */
     uint32_t known;
 };
 
@@ -59,14 +62,14 @@ static void complete_counts(const struct plan *plan, const struct host_list *lis
     for (size_t i = 0; i < pool->count; i++) {
         struct share *share = &pool->shares[i];
         const bool supplied = source && source->pool.counted && share->host < source->known &&
-                              source->slots_of[share->host];
+                              source->totals[share->host].is_listed;
         if (!list->entries[i].counted && !repeats && (supplied || fallback))
-            share->slots = supplied ? source->slots_of[share->host] - 1 : fallback;
+            share->slots = supplied ? source->totals[share->host].slots : fallback;
         pool->counted |= list->entries[i].counted || supplied || fallback;
     }
 }
 
-/* Uses up the list. */
+/* Takes the list's warning. */
 static int make_pool(struct plan *plan, struct host_list *list, const struct source *source,
                      struct pool *pool, struct error *error)
 {
@@ -85,25 +88,25 @@ static int make_pool(struct plan *plan, struct host_list *list, const struct sou
         plan->warnings = list->warning;
         list->warning = NULL;
     }
-    host_list_clear(list);
     return result;
 }
 
 static void add_up_slots(const struct plan *plan, struct source *source)
 {
     source->known = plan->host_count;
-    source->slots_of = memory_new(source->known, sizeof *source->slots_of);
+    source->totals = memory_new(source->known, sizeof *source->totals);
     for (size_t i = 0; i < source->pool.count; i++) {
-        uint32_t *slots = &source->slots_of[source->pool.shares[i].host];
-        if (*slots <= MOST_RANKS)
-            *slots += source->pool.shares[i].slots + (*slots == 0);
+        struct total *total = &source->totals[source->pool.shares[i].host];
+        total->is_listed = true;
+        if (total->slots < MOST_RANKS)
+            total->slots += source->pool.shares[i].slots;
     }
 }
 
 static void clear_source(struct source *source)
 {
     free(source->pool.shares);
-    free(source->slots_of);
+    free(source->totals);
     *source = (struct source){0};
 }
 
@@ -112,14 +115,15 @@ static int read_allocation(struct plan *plan, const struct list *environment, st
 {
     struct host_list list = {0};
     enum batch_system batch = BATCH_NONE;
-    if (allocation_read(environment, &batch, &list, error) < 0 ||
-        make_pool(plan, &list, NULL, &source->pool, error) < 0) {
-        host_list_clear(&list);
-        return -1;
+    int result = allocation_read(environment, &batch, &list, error);
+    if (result == 0)
+        result = make_pool(plan, &list, NULL, &source->pool, error);
+    if (result == 0) {
+        hosts_seal(plan, batch, &source->pool, environment);
+        add_up_slots(plan, source);
     }
-    hosts_seal(plan, batch, &source->pool, environment);
-    add_up_slots(plan, source);
-    return 0;
+    host_list_clear(&list);
+    return result;
 }
 
 static int read_host_file(struct plan *plan, const char *path, struct source *source,
@@ -178,7 +182,7 @@ static int gather_pools(struct plan *plan, const struct source *source, struct e
         hosts = plan->launch_host;
     if (is_shared && draw_pool(plan, hosts, source, &plan->pool, error) < 0)
         return -1;
-    for (size_t i = first_is_common; i < options->section_count; i++) {
+    for (size_t i = first_is_common ? 1 : 0; i < options->section_count; i++) {
         if (gather_section(plan, &options->sections[i], source, &plan->own_pools[i], error) < 0)
             return -1;
         if (!is_shared)
@@ -268,6 +272,5 @@ void pools_clear(struct plan *plan)
     free(plan->own_pools);
     free(plan->pool.shares);
     free(plan->pinned.shares);
-
     rank_file_clear(&plan->rank_file);
 }

@@ -1,4 +1,8 @@
-/* Reading a rank file. */
+/* A rank file has one line for each rank, in any order:
+ *
+ *     rank NUMBER=HOST [slot=[PACKAGE:]CORES,...]
+ *
+ * Only the syntax is checked here. Whether the hosts and cores exist is found out later. */
 #include "launcher/plan/rank_file.h"
 
 #include "common/memory.h"
