@@ -12,7 +12,6 @@
 #include "diagnose/plugins.h"
 #include "diagnose/search.h"
 #include "diagnose/unversioned.h"
-#include "diagnose/verdict.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -44,52 +43,58 @@ static void examine_exec(struct autopsy *autopsy)
                     exec_examine(inquiry, inquiry->argv.items[0], inquiry->exec_errno));
 }
 
-/* A trace is proof if it had the process's very environment, and the process ended as the loader
- * would have ended it. Behind a wrapper that takes the loader's words, or a reason for their
- * absence; a truncated library kills without any. */
-static void examine_programs(struct autopsy *autopsy)
+/* A complaint in a load map is proof if the map had the process's very environment, and the process
+ * ended as the loader would have ended it. Behind a wrapper that takes the loader's words, or a
+ * reason for their absence; a truncated library kills without any. */
+static bool is_proof(const struct autopsy *autopsy, const struct load_map *program,
+                     const struct complaint *complaint)
 {
     const struct command *command = &autopsy->command;
-    const bool is_loader_status =
-        autopsy->status == STATUS_CANNOT_LOAD || autopsy->status == STATUS_VERSION_NOT_FOUND;
-    for (size_t i = 0; i < command->count; i++) {
-        const struct trace *program = &command->programs[i];
-        bool is_proven = false;
-        for (const struct complaint *one = program->complaints; one; one = one->next) {
-            if (one->kind >= COMPLAINT_SYMBOL) /* those need not keep it from starting */
-                continue;
-            const bool is_confirmed =
-                complaint_find(autopsy->complaints, one) ||
-                (command->may_divert_errors && autopsy->status == STATUS_CANNOT_LOAD);
-            is_proven |=
-                is_loader_status && (i == 0 || (is_confirmed && !command->may_change_path));
-            is_proven |= one->kind == COMPLAINT_UNUSABLE && died_of(autopsy, SIGBUS);
-        }
-        if (is_proven)
-            verdict_add(autopsy->verdict, explain_trace(autopsy->inquiry, program, false));
+    if (complaint->kind == COMPLAINT_UNUSABLE && died_of(autopsy, SIGBUS))
+        return true;
+    if (!complaint_is_of_library(complaint) ||
+        (autopsy->status != STATUS_CANNOT_LOAD && autopsy->status != STATUS_VERSION_NOT_FOUND))
+        return false;
+    if (program == &command->programs[0])
+        return true;
+    const bool is_confirmed = complaint_find(autopsy->complaints, complaint) ||
+                              (command->may_divert_errors && autopsy->status == STATUS_CANNOT_LOAD);
+    return is_confirmed && !command->may_change_path;
+}
+
+static void examine_programs(struct autopsy *autopsy)
+{
+    for (size_t i = 0; i < autopsy->command.count; i++) {
+        const struct load_map *program = &autopsy->command.programs[i];
+        const struct complaint *proof = program->complaints;
+        while (proof && !is_proof(autopsy, program, proof))
+            proof = proof->next;
+        if (proof)
+            verdict_add(autopsy->verdict,
+                        explain_load_map(autopsy->inquiry, program, SYMBOLS_IGNORED));
     }
 }
 
 /* "PROGRAM: error while loading ..." names the real program behind any wrapper. Only what the
- * loader said then is reported, as the wrapper may have supplied what our trace lacks. */
+ * loader said then is reported, as the wrapper may have supplied what our map lacks. */
 static void examine_loader_words(struct autopsy *autopsy)
 {
-    static const struct trace untraced;
+    static const struct load_map no_map;
     for (const struct complaint *one = autopsy->complaints; one; one = one->next) {
         if (!*one->program && one->kind != COMPLAINT_CPU)
             continue;
-        const struct trace *program =
+        const struct load_map *program =
             command_program(&autopsy->command, autopsy->inquiry, one->program);
         const bool is_of_plugin = *one->user && !text_equal(one->user, one->program) &&
-                                  !(program && trace_find(program, one->user));
+                                  !(program && load_map_find(program, one->user));
         if (is_of_plugin)
             continue;
         if (program)
-            verdict_list_trace(autopsy->verdict, program);
+            load_map_list(program, autopsy->verdict);
         const bool was_fatal =
             one->kind == COMPLAINT_VERSION && autopsy->status == STATUS_VERSION_NOT_FOUND;
         verdict_add_as(autopsy->verdict,
-                       explain_complaint(autopsy->inquiry, program ? program : &untraced, one),
+                       explain_complaint(autopsy->inquiry, program ? program : &no_map, one),
                        was_fatal ? STATUS_CANNOT_LOAD : autopsy->status);
     }
 }
@@ -115,41 +120,56 @@ static void blame_plugin(struct autopsy *autopsy, struct finding *findings)
                          autopsy->status < STATUS_SIGNAL_BASE + NSIG && !died_of(autopsy, SIGABRT);
     for (struct finding *finding = findings; finding; finding = finding->next)
         text_replace(&finding->stage, text_copy("plugin"));
-    verdict_add_as(autopsy->verdict, findings, crashed ? 0 : autopsy->status);
+    verdict_add_as(autopsy->verdict, findings, crashed ? VERDICT_WARNING : autopsy->status);
 }
 
-static struct trace open_plugin(const struct autopsy *autopsy, const char *path)
+static struct load_map open_plugin(const struct autopsy *autopsy, const char *path)
 {
-    return plugins_trace(autopsy->inquiry, autopsy->command.host, NULL, path, autopsy->verdict);
+    return plugins_open(autopsy->inquiry, autopsy->command.host, path, autopsy->verdict);
 }
 
 /* dlerror names what is missing, but not always the plug-in that misses it. */
-static void examine_dlerror(struct autopsy *autopsy, const struct complaint *complaint)
+static struct list list_suspects(const struct autopsy *autopsy, const struct complaint *complaint)
 {
-    const struct inquiry *inquiry = autopsy->inquiry;
-    const struct trace *host = autopsy->command.host;
     struct list suspects = {0};
     /* The object that it does name comes last, as that may be only a plug-in's library. */
     for (char **path = autopsy->mentions.paths.items; path && *path; path++)
         if (!text_equal(text_base_name(*path), text_base_name(complaint->user)))
             list_add(&suspects, *path);
-    struct search search = search_create(inquiry, host, NULL);
-    if (*complaint->user)
+    if (*complaint->user) {
         list_add(&suspects, complaint->user);
-    else
-        search_dependants(&search, text_base_name(complaint->object), &suspects);
-    struct trace plugin = {0};
-    for (size_t i = 0; i < suspects.count && !plugin.root; i++) {
-        trace_clear(&plugin);
-        plugin = open_plugin(autopsy, suspects.items[i]);
-        const struct traced *sought = trace_find(&plugin, complaint->object);
-        if (!complaint_find(plugin.complaints, complaint) &&
-            !(sought && sought > &plugin.objects[plugin.root] && !*complaint->user))
-            trace_clear(&plugin);
+    } else {
+        struct search search = search_create(autopsy->inquiry, autopsy->command.host, NULL);
+        char *dependant = search_dependant(&search, text_base_name(complaint->object));
+        if (dependant)
+            list_adopt(&suspects, dependant);
+        search_clear(&search);
     }
-    blame_plugin(autopsy, explain_complaint(inquiry, plugin.root ? &plugin : host, complaint));
-    trace_clear(&plugin);
-    search_clear(&search);
+    return suspects;
+}
+
+/* Does the plug-in meet with the same complaint, or at least bring in the object in question? */
+static bool is_culprit(const struct load_map *map, const struct complaint *complaint)
+{
+    const struct loaded *plugin = load_map_plugin(map);
+    const struct loaded *sought = load_map_find(map, complaint->object);
+    return plugin && (complaint_find(map->complaints, complaint) ||
+                      (!*complaint->user && sought && sought > plugin));
+}
+
+static void examine_dlerror(struct autopsy *autopsy, const struct complaint *complaint)
+{
+    struct list suspects = list_suspects(autopsy, complaint);
+    struct finding *finding = NULL;
+    for (size_t i = 0; i < suspects.count && !finding; i++) {
+        struct load_map plugin = open_plugin(autopsy, suspects.items[i]);
+        if (is_culprit(&plugin, complaint))
+            finding = explain_complaint(autopsy->inquiry, &plugin, complaint);
+        load_map_clear(&plugin);
+    }
+    if (!finding)
+        finding = explain_complaint(autopsy->inquiry, autopsy->command.host, complaint);
+    blame_plugin(autopsy, finding);
     list_clear(&suspects);
 }
 
@@ -167,31 +187,31 @@ static void examine_plugins(struct autopsy *autopsy)
         const bool is_accused = mentions->kinds[i] == MENTION_IN_ERROR;
         if (!is_accused && mentions->kinds[i] != MENTION_IN_STDERR)
             continue;
-        struct trace plugin = open_plugin(autopsy, mentions->paths.items[i]);
+        struct load_map plugin = open_plugin(autopsy, mentions->paths.items[i]);
         blame_plugin(autopsy, plugins_explain(autopsy->inquiry, &plugin, mentions->paths.items[i],
-                                              is_accused));
-        trace_clear(&plugin);
+                                              is_accused ? SYMBOLS_COUNT : SYMBOLS_IGNORED));
+        load_map_clear(&plugin);
     }
 }
 
 /* Lists an object that was in the process, and a library that it uses without saying so. */
 static void examine_loaded_object(struct autopsy *autopsy, const char *path)
 {
-    struct trace plugin = open_plugin(autopsy, path);
-    const struct complaint *complaint = plugin.root ? plugin.complaints : NULL;
+    struct load_map plugin = open_plugin(autopsy, path);
+    const struct complaint *complaint = load_map_plugin(&plugin) ? plugin.complaints : NULL;
     if (complaint && complaint->kind == COMPLAINT_UNUSABLE && died_of(autopsy, SIGBUS)) {
-        verdict_add_as(autopsy->verdict, explain_trace(autopsy->inquiry, &plugin, false),
+        verdict_add_as(autopsy->verdict,
+                       explain_load_map(autopsy->inquiry, &plugin, SYMBOLS_IGNORED),
                        autopsy->status);
     } else if (complaint && complaint->kind == COMPLAINT_SYMBOL) {
-        struct search search =
-            search_create(autopsy->inquiry, &plugin, &plugin.objects[plugin.root]);
+        struct search search = search_create(autopsy->inquiry, &plugin, load_map_plugin(&plugin));
         char *definer = search_definer(&search, complaint->detail);
         if (definer)
             verdict_list(autopsy->verdict, definer, definer);
         free(definer);
         search_clear(&search);
     }
-    trace_clear(&plugin);
+    load_map_clear(&plugin);
 }
 
 /* Lists all that may have been in the process, for the launch host to compare with its own. */
@@ -222,7 +242,7 @@ void autopsy_perform(struct inquiry *inquiry, struct verdict *verdict)
         return;
     struct autopsy autopsy = {
         .inquiry = inquiry, .verdict = verdict, .status = spawn_exit_status(inquiry->wait_status)};
-    command_trace(&autopsy.command, inquiry, verdict);
+    command_follow(&autopsy.command, inquiry, verdict);
     complaint_parse(&autopsy.complaints, inquiry->stderr_tail);
     for (size_t i = 0; i < COUNT_OF(steps) && !verdict_has_failure(verdict); i++)
         steps[i](&autopsy);

@@ -6,7 +6,6 @@
 #include "common/text.h"
 #include "diagnose/elf.h"
 #include "diagnose/exec.h"
-#include "diagnose/verdict.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -15,26 +14,33 @@
 
 enum { LONGEST_SCRIPT = 64 * 1024, MOST_WORDS = 200 };
 
-static size_t weight_as_host(const struct trace *program)
+static size_t weight_as_host(const struct load_map *program)
 {
     return exec_is_wrapper(program->objects[0].name) ? 0 : program->count;
 }
 
-static const struct trace *add_program(struct command *command, const struct inquiry *inquiry,
-                                       const char *name, const char *path)
+static const struct load_map *find_program(const struct command *command, const char *path)
 {
     char *real_path = realpath(path, NULL);
-    struct trace *program = command->programs;
-    struct trace *const end = program + command->count;
-    while (program < end && !(program->count && text_equal(program->objects[0].path, real_path)))
-        program++;
+    const struct load_map *found = NULL;
+    for (size_t i = 0; i < command->count && !found; i++)
+        if (command->programs[i].count &&
+            text_equal(command->programs[i].objects[0].path, real_path))
+            found = &command->programs[i];
     free(real_path);
-    if (program < end)
-        return program;
-    if (command->count == COMMAND_MOST_PROGRAMS)
-        return NULL;
-    *program = trace_program(inquiry, name, path);
-    program->wrapper = command->count++ ? inquiry->argv.items[0] : NULL;
+    return found;
+}
+
+/* Each program once. NULL if there are too many. */
+static const struct load_map *add_program(struct command *command, const struct inquiry *inquiry,
+                                          const char *name, const char *path)
+{
+    const struct load_map *known = find_program(command, path);
+    if (known || command->count == COMMAND_MOST_PROGRAMS)
+        return known;
+    struct load_map *program = &command->programs[command->count++];
+    *program = load_map_of_program(inquiry, name, path);
+    program->wrapper = program == command->programs ? NULL : inquiry->argv.items[0];
     if (program->count &&
         (!command->host || weight_as_host(program) >= weight_as_host(command->host)))
         command->host = program;
@@ -138,7 +144,7 @@ static void read_arguments(struct command *command, struct inquiry *inquiry, str
     }
 }
 
-void command_trace(struct command *command, struct inquiry *inquiry, struct verdict *verdict)
+void command_follow(struct command *command, struct inquiry *inquiry, struct verdict *verdict)
 {
     *command = (struct command){0};
     struct list words = {0};
@@ -160,31 +166,31 @@ void command_trace(struct command *command, struct inquiry *inquiry, struct verd
     }
     list_clear(&words);
     for (size_t i = 0; i < command->count; i++)
-        verdict_list_trace(verdict, &command->programs[i]);
+        load_map_list(&command->programs[i], verdict);
     if (!command->host) {
-        command->stand_in = trace_program(inquiry, "the program", "/bin/sh");
+        command->stand_in = load_map_of_program(inquiry, "the program", "/bin/sh");
         command->host = &command->stand_in;
     }
 }
 
-const struct trace *command_program(struct command *command, const struct inquiry *inquiry,
-                                    const char *name)
+const struct load_map *command_program(struct command *command, const struct inquiry *inquiry,
+                                       const char *name)
 {
     char *path = spawn_find_program(name, &inquiry->environment, inquiry->directory);
-    const struct trace *trace =
+    const struct load_map *map =
         path && file_exists(path) ? add_program(command, inquiry, name, path) : NULL;
     free(path);
     /* A wrapper may have changed its directory or PATH first. */
-    for (size_t i = 0; i < command->count && !trace; i++)
-        if (trace_find(&command->programs[i], name) == command->programs[i].objects)
-            trace = &command->programs[i];
-    return trace && trace->count ? trace : NULL;
+    for (size_t i = 0; i < command->count && !map; i++)
+        if (load_map_find(&command->programs[i], name) == command->programs[i].objects)
+            map = &command->programs[i];
+    return map && map->count ? map : NULL;
 }
 
 void command_clear(struct command *command)
 {
     for (size_t i = 0; i < command->count; i++)
-        trace_clear(&command->programs[i]);
-    trace_clear(&command->stand_in);
+        load_map_clear(&command->programs[i]);
+    load_map_clear(&command->stand_in);
     list_clear(&command->files);
 }

@@ -20,8 +20,10 @@ static struct fields split_fields(char *line)
 {
     struct fields fields = {0};
     while (line) {
-        if (fields.count == MOST_FIELDS)
-            memmove(fields.items, fields.items + 1, --fields.count * sizeof(char *));
+        if (fields.count == MOST_FIELDS) {
+            fields.count--;
+            memmove(fields.items, fields.items + 1, fields.count * sizeof(char *));
+        }
         fields.items[fields.count++] = line;
         if ((line = strstr(line, ": "))) {
             *line = '\0';
@@ -67,7 +69,7 @@ static bool starts_with_any(const char *text, const char *const *prefixes)
     return *prefixes;
 }
 
-/* "[PROGRAM: symbol lookup error: ]USER: undefined symbol: NAME[, version V]", and from a trace
+/* "[PROGRAM: symbol lookup error: ]USER: undefined symbol: NAME[, version V]", and from a listing
  * "undefined symbol: NAME\t(USER)". Older loaders say "symbol NAME, version V not defined". */
 static void read_symbol(const struct fields *fields, int at, char *name, struct complaint *out)
 {
@@ -178,6 +180,12 @@ const struct complaint *complaint_find(const struct complaint *chain, const stru
             text_equal(text_base_name(chain->object), text_base_name(like->object)))
             return chain;
     return NULL;
+}
+
+bool complaint_is_of_library(const struct complaint *complaint)
+{
+    return complaint->kind == COMPLAINT_MISSING || complaint->kind == COMPLAINT_UNUSABLE ||
+           complaint->kind == COMPLAINT_VERSION;
 }
 
 void complaint_add(struct complaint **chain, struct complaint complaint)

@@ -34,6 +34,8 @@ void complaint_add(struct complaint **chain, struct complaint complaint);
 void complaint_parse(struct complaint **chain, const char *text);
 /* The complaint of the chain that has the same cause, or NULL. */
 const struct complaint *complaint_find(const struct complaint *chain, const struct complaint *like);
+/* Is a library missing, refused or too old? Then the program cannot even start. */
+bool complaint_is_of_library(const struct complaint *complaint);
 void complaint_destroy(struct complaint *chain);
 
 /* The command that a shell, `env` or the like could not execute, if `text` ends by saying so.

@@ -3,6 +3,7 @@
 #define DIAGNOSE_DLOPEN_LOG_H
 
 #include "diagnose/complaint.h"
+#include "diagnose/inquiry.h"
 
 struct failed_dlopen {
     char *file;
@@ -19,5 +20,8 @@ struct dlopen_log {
 /* Adds what one process's log tells. */
 void dlopen_log_parse(struct dlopen_log *log, const char *text);
 void dlopen_log_clear(struct dlopen_log *log);
+
+/* INQUIRY_DLOPEN_LOGS: reads the logs, and warns of each failure with its cause. */
+void dlopen_log_explain(struct inquiry *inquiry, struct verdict *verdict);
 
 #endif

@@ -79,7 +79,8 @@ char *exec_forbidding_mount(const char *path)
 struct candidate {
     const struct inquiry *inquiry;
     const char *name;
-    const char *path;
+    const char *path; /* NULL if it is not on the PATH */
+    int code;         /* the errno of its exec, or 0 */
 };
 
 static struct finding *refuse(const struct candidate *program, const char *kind, const char *why,
@@ -165,13 +166,13 @@ static struct finding *lack_interpreter(const struct candidate *program, const c
     return finding;
 }
 
-static struct finding *check_binary(const struct candidate *program, int code)
+static struct finding *check_binary(const struct candidate *program)
 {
     struct elf elf = elf_open(program->path);
     char *flaw = elf_flaw(program->path);
     struct finding *finding = NULL;
     /* A 64-bit kernel may well run a 32-bit program. */
-    const bool may_run = !flaw || (elf.bits == 32 && code != ENOEXEC && !elf.is_truncated);
+    const bool may_run = !flaw || (elf.bits == 32 && program->code != ENOEXEC && !elf.is_truncated);
     if (!elf.is_elf) {
         if (access(program->path, R_OK) == 0 &&
             !text_starts(elf.bytes.left > 2 ? elf.bytes.at : "", "#!"))
@@ -192,31 +193,12 @@ static struct finding *check_binary(const struct candidate *program, int code)
     return finding;
 }
 
-static struct finding *check_script(const struct candidate *program, const struct list *words)
+static struct finding *explain_carriage_return(const struct candidate *program,
+                                               const char *interpreter)
 {
-    const struct inquiry *inquiry = program->inquiry;
-    const bool through_env = text_equal(text_base_name(words->items[0]), "env") &&
-                             words->count == 2 && file_exists(words->items[0]);
-    const char *interpreter = words->items[through_env];
-    char *path = through_env
-                     ? spawn_find_program(interpreter, &inquiry->environment, inquiry->directory)
-                     : text_copy(interpreter);
-    const bool exists = path && file_exists(path);
-    struct finding *finding = NULL;
-    if (exists) { /* it may be just as unfit as a program can be */
-        const struct candidate behind = {inquiry, interpreter, path};
-        finding = check_permission(&behind);
-        if (!finding)
-            finding = check_binary(&behind, 0);
-    }
-    free(path);
-    if (exists)
-        return finding;
-    if (!text_ends(interpreter, "\r"))
-        return lack_interpreter(program, interpreter, "interpreter",
-                                "install it there, or correct the script's #! line");
-    finding = finding_create(inquiry->stage, "program-interpreter-not-found", interpreter,
-                             "the #! line of %s ends in a carriage return (CR)", program->name);
+    struct finding *finding =
+        finding_create(program->inquiry->stage, "program-interpreter-not-found", interpreter,
+                       "the #! line of %s ends in a carriage return (CR)", program->name);
     finding->status = STATUS_CANNOT_LOAD;
     finding_detail(finding, "looked for", "the interpreter \"%.*s\\r\"",
                    (int)strlen(interpreter) - 1, interpreter);
@@ -224,7 +206,32 @@ static struct finding *check_script(const struct candidate *program, const struc
     return finding;
 }
 
-static struct finding *check_file(const struct candidate *program, int code)
+static struct finding *check_script(const struct candidate *program, const struct list *words)
+{
+    const struct inquiry *inquiry = program->inquiry;
+    const bool through_env = text_equal(text_base_name(words->items[0]), "env") &&
+                             words->count == 2 && file_exists(words->items[0]);
+    const char *interpreter = words->items[through_env ? 1 : 0];
+    char *path = through_env
+                     ? spawn_find_program(interpreter, &inquiry->environment, inquiry->directory)
+                     : text_copy(interpreter);
+    struct finding *finding = NULL;
+    if (path && file_exists(path)) { /* it may be just as unfit as a program can be */
+        const struct candidate behind = {.inquiry = inquiry, .name = interpreter, .path = path};
+        finding = check_permission(&behind);
+        if (!finding)
+            finding = check_binary(&behind);
+    } else if (text_ends(interpreter, "\r")) {
+        finding = explain_carriage_return(program, interpreter);
+    } else {
+        finding = lack_interpreter(program, interpreter, "interpreter",
+                                   "install it there, or correct the script's #! line");
+    }
+    free(path);
+    return finding;
+}
+
+static struct finding *check_file(const struct candidate *program)
 {
     if (!program->path || (access(program->path, F_OK) < 0 && errno != EACCES))
         return explain_absence(program);
@@ -233,7 +240,7 @@ static struct finding *check_file(const struct candidate *program, int code)
         return finding;
     struct list words = {0};
     exec_interpreter(program->path, &words);
-    finding = words.count ? check_script(program, &words) : check_binary(program, code);
+    finding = words.count ? check_script(program, &words) : check_binary(program);
     list_clear(&words);
     return finding;
 }
@@ -250,8 +257,9 @@ static struct finding *explain_size(const struct inquiry *inquiry, const char *n
     return finding;
 }
 
-static struct finding *explain_code(const struct candidate *program, int code)
+static struct finding *explain_code(const struct candidate *program)
 {
+    const int code = program->code;
     if (code == ETXTBSY)
         return refuse(program, "program-busy", "is still open for writing (Text file busy)",
                       "wait until it has been built or copied");
@@ -265,11 +273,10 @@ static struct finding *explain_code(const struct candidate *program, int code)
 struct finding *exec_examine(const struct inquiry *inquiry, const char *name, int code)
 {
     char *path = spawn_find_program(name, &inquiry->environment, inquiry->directory);
-    const struct candidate program = {inquiry, name, path};
-    struct finding *finding =
-        code == E2BIG ? explain_size(inquiry, name) : check_file(&program, code);
+    const struct candidate program = {inquiry, name, path, code};
+    struct finding *finding = code == E2BIG ? explain_size(inquiry, name) : check_file(&program);
     if (code && !finding)
-        finding = explain_code(&program, code);
+        finding = explain_code(&program);
     if (code && path)
         text_replace(&finding->evidence, text_format("execve: %s", strerror(code)));
     free(path);

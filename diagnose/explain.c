@@ -17,28 +17,26 @@ enum { MOST_SYMBOLS_SHOWN = 4 };
 /* One complaint and its background. */
 struct matter {
     const struct inquiry *inquiry;
-    const struct trace *trace;
+    const struct load_map *map;
     const struct complaint *complaint;
-    const struct traced *object; /* these two are NULL if the trace does not have them */
-    const struct traced *user;
+    const struct loaded *object; /* these two are NULL if the map does not have them */
+    const struct loaded *user;
     struct search search;
 };
 
 static void add_needed_by(const struct matter *matter, struct finding *finding)
 {
-    const struct trace *trace = matter->trace;
-    const struct traced *object = matter->user;
+    const struct load_map *map = matter->map;
+    const struct loaded *object = matter->user;
     if (!object) {
         if (*matter->complaint->user)
             finding_detail(finding, "needed by", "%s", matter->complaint->user);
         return;
     }
     struct buffer chain = {0};
-    buffer_format(&chain, "%s", trace_label(trace, object));
-    while (object != trace->objects && object != &trace->objects[trace->root]) {
-        object = &trace->objects[object->user];
-        buffer_format(&chain, ", which %s needs", trace_label(trace, object));
-    }
+    buffer_format(&chain, "%s", load_map_label(map, object));
+    while (object != load_map_plugin(map) && (object = load_map_user(map, object)))
+        buffer_format(&chain, ", which %s needs", load_map_label(map, object));
     finding_detail(finding, "needed by", "%s", buffer_text(&chain));
     buffer_clear(&chain);
 }
@@ -47,14 +45,14 @@ static void add_needed_by(const struct matter *matter, struct finding *finding)
 static bool add_ignored_copy(const struct matter *matter, const struct place *place,
                              struct finding *finding)
 {
-    const struct trace *trace = matter->trace;
-    if (!place || place->source >= PLACE_SYSTEM || trace->count == 0)
+    const struct load_map *map = matter->map;
+    if (!place || place->source >= PLACE_SYSTEM || map->count == 0)
         return false;
-    const struct traced *program = &trace->objects[0];
+    const struct loaded *program = &map->objects[0];
     const char *privilege = exec_privilege(program->path);
     const bool from_variable = place->source == PLACE_LIBRARY_PATH;
     const bool is_secure = privilege && (from_variable || place->uses_origin_token);
-    if (!is_secure && !(from_variable && trace->wrapper))
+    if (!is_secure && !(from_variable && map->wrapper))
         return false;
     finding_detail(finding, "it is in", "%s (from %s)", place->directory, place->origin);
     if (is_secure) {
@@ -65,10 +63,10 @@ static bool add_ignored_copy(const struct matter *matter, const struct place *pl
     } else {
         finding_detail(finding, "but",
                        "the wrapper %s cleared or changed LD_LIBRARY_PATH in the environment",
-                       trace->wrapper);
+                       map->wrapper);
         finding_detail(finding, "try",
-                       "make %s pass LD_LIBRARY_PATH on, or link with -Wl,-rpath,%s",
-                       trace->wrapper, place->real_path);
+                       "make %s pass LD_LIBRARY_PATH on, or link with -Wl,-rpath,%s", map->wrapper,
+                       place->real_path);
     }
     return true;
 }
@@ -131,7 +129,7 @@ static struct finding *explain_unusable(const struct matter *matter)
                                  complaint->detail);
     add_needed_by(matter, finding);
     if (flaw || mount)
-        finding_detail(finding, "try",
+        finding_detail(finding, "try", "%s",
                        flaw ? "repair or replace that file" : "move it to another file system");
     free(flaw);
     free(mount);
@@ -158,7 +156,7 @@ static struct finding *explain_version(const struct matter *matter)
     const char *name = text_base_name(complaint->object);
     struct list needed = {0};
     list_add(&needed, complaint->detail);
-    for (const struct complaint *other = matter->trace->complaints; other; other = other->next)
+    for (const struct complaint *other = matter->map->complaints; other; other = other->next)
         if (other->kind == COMPLAINT_VERSION && text_equal(text_base_name(other->object), name))
             list_add(&needed, other->detail);
     struct list present = {0};
@@ -185,22 +183,29 @@ static struct finding *explain_version(const struct matter *matter)
     return finding;
 }
 
+void explain_some(struct finding *finding, const char *label, const struct list *names, size_t most)
+{
+    struct buffer text = {0};
+    for (size_t i = 0; i < names->count && i < most; i++) {
+        buffer_separate(&text, ", ");
+        buffer_format(&text, "%s", names->items[i]);
+    }
+    if (names->count > most)
+        buffer_format(&text, " and %zu more", names->count - most);
+    if (names->count > 0)
+        finding_detail(finding, label, "%s", buffer_text(&text));
+    buffer_clear(&text);
+}
+
 static void add_other_symbols(const struct matter *matter, struct finding *finding)
 {
-    struct buffer names = {0};
-    size_t count = 0;
-    for (const struct complaint *other = matter->trace->complaints; other; other = other->next) {
-        if (other->kind != COMPLAINT_SYMBOL || text_equal(other->detail, finding->subject) ||
-            trace_find(matter->trace, other->user) != matter->user || count++ >= MOST_SYMBOLS_SHOWN)
-            continue;
-        buffer_separate(&names, ", ");
-        buffer_format(&names, "%s", other->detail);
-    }
-    if (count > MOST_SYMBOLS_SHOWN)
-        buffer_format(&names, " and %zu more", count - MOST_SYMBOLS_SHOWN);
-    if (count)
-        finding_detail(finding, "also lacks", "%s", buffer_text(&names));
-    buffer_clear(&names);
+    struct list names = {0};
+    for (const struct complaint *other = matter->map->complaints; other; other = other->next)
+        if (other->kind == COMPLAINT_SYMBOL && !text_equal(other->detail, finding->subject) &&
+            load_map_find(matter->map, other->user) == matter->user)
+            list_add(&names, other->detail);
+    explain_some(finding, "also lacks", &names, MOST_SYMBOLS_SHOWN);
+    list_clear(&names);
 }
 
 /* One of the user's own libraries most likely had the symbol when it was linked. */
@@ -211,10 +216,10 @@ static void add_direct_libraries(const struct matter *matter, struct finding *fi
     struct buffer paths = {0};
     inquiry_needed_libraries(matter->user ? matter->user->path : "", &sonames);
     for (size_t i = 0; i < sonames.count; i++) {
-        const struct traced *library = trace_find(matter->trace, sonames.items[i]);
+        const struct loaded *library = load_map_find(matter->map, sonames.items[i]);
         if (library && !text_matches(sonames.items[i], parts_of_glibc)) {
             buffer_separate(&paths, ",\n");
-            buffer_format(&paths, "%s", trace_label(matter->trace, library));
+            buffer_format(&paths, "%s", load_map_label(matter->map, library));
         }
     }
     if (paths.length)
@@ -231,7 +236,7 @@ static struct finding *explain_symbol(const struct matter *matter)
     add_needed_by(matter, finding);
     add_other_symbols(matter, finding);
     char *definer = search_definer(&matter->search, symbol);
-    const struct traced *loaded = definer ? trace_find(matter->trace, definer) : NULL;
+    const struct loaded *loaded = definer ? load_map_find(matter->map, definer) : NULL;
     if (!definer || (loaded && text_equal(loaded->path, definer))) {
         add_direct_libraries(matter, finding);
         finding_detail(finding, "try",
@@ -239,7 +244,7 @@ static struct finding *explain_symbol(const struct matter *matter)
     } else if (loaded) {
         finding_detail(finding, "defined in", "%s, but the loader takes %s", definer, loaded->path);
         finding_detail(finding, "try", "put the right copy first on LD_LIBRARY_PATH");
-    } else if (matter->trace->root) {
+    } else if (load_map_plugin(matter->map)) {
         finding_detail(finding, "defined in",
                        "%s, which the plug-in does not list as a dependency;\n"
                        "a library that was opened RTLD_LOCAL keeps its symbols to itself",
@@ -276,7 +281,7 @@ struct finding *explain_preload(const struct complaint *complaint)
     return finding_as_warning(finding);
 }
 
-struct finding *explain_complaint(const struct inquiry *inquiry, const struct trace *trace,
+struct finding *explain_complaint(const struct inquiry *inquiry, const struct load_map *map,
                                   const struct complaint *complaint)
 {
     static struct finding *(*const explainers[])(const struct matter *) = {
@@ -287,21 +292,21 @@ struct finding *explain_complaint(const struct inquiry *inquiry, const struct tr
     if (complaint->kind == COMPLAINT_PRELOAD)
         return explain_preload(complaint);
     struct matter matter = {.inquiry = inquiry,
-                            .trace = trace,
+                            .map = map,
                             .complaint = complaint,
-                            .object = trace_find(trace, complaint->object),
-                            .user = trace_find(trace, complaint->user)};
-    if (!*complaint->user && matter.object && matter.object != &trace->objects[trace->root])
-        matter.user = &trace->objects[matter.object->user];
-    matter.search = search_create(inquiry, trace, matter.user);
+                            .object = load_map_find(map, complaint->object),
+                            .user = load_map_find(map, complaint->user)};
+    const struct loaded *plugin = load_map_plugin(map);
+    if (!*complaint->user && matter.object && matter.object != plugin)
+        matter.user = load_map_user(map, matter.object);
+    matter.search = search_create(inquiry, map, matter.user);
     struct finding *finding = explainers[complaint->kind](&matter);
     search_clear(&matter.search);
 
-    text_replace(&finding->stage, text_copy(trace->root ? "plugin" : inquiry->stage));
-    if (trace->root && matter.object != &trace->objects[trace->root])
+    text_replace(&finding->stage, text_copy(plugin ? "plugin" : inquiry->stage));
+    if (plugin && matter.object != plugin)
         text_replace(&finding->message,
-                     text_format("plug-in %s will not load: %s", trace->objects[trace->root].path,
-                                 finding->message));
+                     text_format("plug-in %s will not load: %s", plugin->path, finding->message));
     finding->status = STATUS_CANNOT_LOAD;
     finding_quote(finding, complaint->line);
     return finding;
@@ -313,7 +318,7 @@ static bool is_covered(const struct complaint *chain, const struct complaint *co
     bool is_earlier = true;
     for (const struct complaint *other = chain; other; other = other->next) {
         is_earlier = is_earlier && other != complaint;
-        if (complaint->kind == COMPLAINT_SYMBOL && other->kind < COMPLAINT_SYMBOL)
+        if (complaint->kind == COMPLAINT_SYMBOL && complaint_is_of_library(other))
             return true;
         if (is_earlier && other->kind == complaint->kind &&
             (other->kind == COMPLAINT_SYMBOL ? text_equal(other->user, complaint->user)
@@ -323,12 +328,13 @@ static bool is_covered(const struct complaint *chain, const struct complaint *co
     return false;
 }
 
-struct finding *explain_trace(const struct inquiry *inquiry, const struct trace *trace,
-                              bool with_symbols)
+struct finding *explain_load_map(const struct inquiry *inquiry, const struct load_map *map,
+                                 enum symbols symbols)
 {
     struct finding *findings = NULL;
-    for (const struct complaint *one = trace->complaints; one; one = one->next)
-        if ((with_symbols || one->kind != COMPLAINT_SYMBOL) && !is_covered(trace->complaints, one))
-            finding_append(&findings, explain_complaint(inquiry, trace, one));
+    for (const struct complaint *one = map->complaints; one; one = one->next)
+        if ((symbols == SYMBOLS_COUNT || one->kind != COMPLAINT_SYMBOL) &&
+            !is_covered(map->complaints, one))
+            finding_append(&findings, explain_complaint(inquiry, map, one));
     return findings;
 }

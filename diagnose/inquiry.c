@@ -3,9 +3,10 @@
 
 #include "common/file.h"
 #include "diagnose/autopsy.h"
+#include "diagnose/dlopen_log.h"
 #include "diagnose/elf.h"
 #include "diagnose/explain.h"
-#include "diagnose/survey.h"
+#include "diagnose/preflight.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -91,9 +92,9 @@ static struct verdict answer(struct inquiry *inquiry)
     if (inquiry->purpose == INQUIRY_FAILURE)
         autopsy_perform(inquiry, &verdict);
     else if (inquiry->purpose == INQUIRY_DLOPEN_LOGS)
-        survey_dlopen_logs(inquiry, &verdict);
+        dlopen_log_explain(inquiry, &verdict);
     else
-        survey_loading(inquiry, &verdict);
+        preflight_perform(inquiry, &verdict);
     return verdict;
 }
 

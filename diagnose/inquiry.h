@@ -7,7 +7,7 @@
 #define DIAGNOSE_INQUIRY_H
 
 #include "common/capture.h"
-#include "common/finding.h"
+#include "diagnose/verdict.h"
 
 #define INQUIRY_OPTION "--inquire"
 /* The one kind of finding that accounts for a crash rather than for a failure to load. */
@@ -41,21 +41,6 @@ struct inquiry {
     const char *stderr_tail;
 };
 
-struct library {
-    char *name;     /* as its user asks for it: a soname, or a path for the program and objects */
-    char *path;     /* where the loader finds it */
-    char *build_id; /* in hex; a checksum if it has none */
-};
-
-struct verdict {
-    /* A finding's status is 126 or 127 if the program itself cannot start, and otherwise the
-     * process's own. "library-not-found" and "library-too-old" have the soname as subject. */
-    struct finding *findings;
-    /* What was examined and found: the program first, then libraries, objects and plug-ins. */
-    struct library *libraries;
-    size_t library_count;
-};
-
 /* Starts the inquiry's process, which has a time limit. Its output is a packed verdict. */
 int inquiry_start(struct capture *capture, const struct inquiry *inquiry);
 /* Once it has ended. The verdict of an inquiry that failed or ran out of time is empty. */
@@ -64,12 +49,6 @@ struct verdict inquiry_finish(struct capture *capture, int wait_status);
 struct verdict inquiry_run(const struct inquiry *inquiry);
 /* The inquiry's process: reads the question from stdin, answers on stdout, returns its status. */
 int inquiry_serve(void);
-
-void verdict_pack(struct buffer *out, const struct verdict *verdict);
-struct verdict verdict_unpack(struct unpack *in);
-/* By its name or its path; NULL if it is not listed. */
-const struct library *verdict_library(const struct verdict *verdict, const char *name);
-void verdict_clear(struct verdict *verdict);
 
 /* The rest are quick and safe enough for any process. */
 

@@ -5,8 +5,6 @@
 #include "common/file.h"
 #include "common/memory.h"
 #include "common/text.h"
-#include "diagnose/explain.h"
-#include "diagnose/verdict.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -47,24 +45,31 @@ void plugins_of_library(const struct inquiry *inquiry, const char *path, struct 
     }
 }
 
-struct trace plugins_trace(const struct inquiry *inquiry, const struct trace *host,
-                           const char *opener, const char *name, struct verdict *verdict)
+/* `opener`, unless it is NULL, is a library that is loaded by the time that the plug-in is. */
+static struct load_map open_after(const struct inquiry *inquiry, const struct load_map *host,
+                                  const char *opener, const char *name, struct verdict *verdict)
 {
     struct list names = {0};
     if (opener)
         list_add(&names, opener);
     list_add(&names, name);
-    struct trace plugin = trace_plugins(inquiry, host, &names);
-    verdict_list_trace(verdict, &plugin);
+    struct load_map plugin = load_map_of_plugins(inquiry, host, &names);
+    load_map_list(&plugin, verdict);
     list_clear(&names);
     return plugin;
 }
 
-struct finding *plugins_explain(const struct inquiry *inquiry, const struct trace *plugin,
-                                const char *name, bool with_symbols)
+struct load_map plugins_open(const struct inquiry *inquiry, const struct load_map *host,
+                             const char *name, struct verdict *verdict)
 {
-    if (plugin->root || plugin->count == 0)
-        return explain_trace(inquiry, plugin, with_symbols);
+    return open_after(inquiry, host, NULL, name, verdict);
+}
+
+struct finding *plugins_explain(const struct inquiry *inquiry, const struct load_map *plugin,
+                                const char *name, enum symbols symbols)
+{
+    if (load_map_plugin(plugin) || plugin->count == 0)
+        return explain_load_map(inquiry, plugin, symbols);
     const bool exists = strchr(name, '/') && file_exists(name);
     struct complaint *refusal = NULL;
     complaint_add(&refusal,
@@ -79,22 +84,22 @@ struct finding *plugins_explain(const struct inquiry *inquiry, const struct trac
 }
 
 /* The list grows on the way: Open MPI's components bring in UCX, and its modules the verbs. */
-void plugins_list_all(const struct inquiry *inquiry, const struct trace *host,
+void plugins_list_all(const struct inquiry *inquiry, const struct load_map *host,
                       struct verdict *verdict)
 {
     for (size_t next = 0; next < verdict->library_count;) {
         struct list paths = {0};
         while (next < verdict->library_count)
             plugins_of_library(inquiry, verdict->libraries[next++].path, &paths);
-        struct trace all = trace_plugins(inquiry, host, &paths);
-        verdict_list_trace(verdict, &all);
-        trace_clear(&all);
+        struct load_map all = load_map_of_plugins(inquiry, host, &paths);
+        load_map_list(&all, verdict);
+        load_map_clear(&all);
         list_clear(&paths);
     }
 }
 
 /* An MPI library comes with plug-ins for accelerators whose drivers most nodes rightly lack. */
-static bool is_for_absent_hardware(const struct trace *plugin)
+static bool is_for_absent_hardware(const struct load_map *plugin)
 {
     static const char drivers[] = "libcuda* libnvidia-* libnccl* libgdrapi* libamdhip* libhsa-* "
                                   "librccl* libze_loader* libxpmem*";
@@ -104,9 +109,17 @@ static bool is_for_absent_hardware(const struct trace *plugin)
     return false;
 }
 
+static bool lacks_only_symbols(const struct load_map *plugin)
+{
+    for (const struct complaint *one = plugin->complaints; one; one = one->next)
+        if (one->kind != COMPLAINT_SYMBOL)
+            return false;
+    return plugin->complaints != NULL;
+}
+
 /* One at a time, or they would supply each other's symbols. When a library loses symbols, most of
  * its plug-ins miss some, and the first of them tells the story. */
-static void check_family(const struct inquiry *inquiry, const struct trace *host,
+static void check_family(const struct inquiry *inquiry, const struct load_map *host,
                          const char *opener, struct verdict *verdict)
 {
     struct list paths = {0};
@@ -114,26 +127,25 @@ static void check_family(const struct inquiry *inquiry, const struct trace *host
     size_t others = 0;
     plugins_of_library(inquiry, opener, &paths);
     for (size_t i = 0; i < paths.count; i++) {
-        struct trace plugin = plugins_trace(inquiry, host, opener, paths.items[i], verdict);
-        bool lacks_only_symbols = plugin.complaints;
-        for (const struct complaint *one = plugin.complaints; one; one = one->next)
-            lacks_only_symbols &= one->kind == COMPLAINT_SYMBOL;
-        if (lacks_only_symbols && first)
+        struct load_map plugin = open_after(inquiry, host, opener, paths.items[i], verdict);
+        if (lacks_only_symbols(&plugin) && first)
             others++;
-        else if (lacks_only_symbols)
-            first = explain_trace(inquiry, &plugin, true);
+        else if (lacks_only_symbols(&plugin))
+            first = explain_load_map(inquiry, &plugin, SYMBOLS_COUNT);
         else if (!is_for_absent_hardware(&plugin))
-            verdict_add_as(verdict, plugins_explain(inquiry, &plugin, paths.items[i], true), 0);
-        trace_clear(&plugin);
+            verdict_add_as(verdict,
+                           plugins_explain(inquiry, &plugin, paths.items[i], SYMBOLS_COUNT),
+                           VERDICT_WARNING);
+        load_map_clear(&plugin);
     }
     if (others)
         finding_detail(first, "likewise", "%zu more plug-in%s of %s", others, text_plural(others),
                        text_base_name(opener));
-    verdict_add_as(verdict, first, 0);
+    verdict_add_as(verdict, first, VERDICT_WARNING);
     list_clear(&paths);
 }
 
-void plugins_check_all(const struct inquiry *inquiry, const struct trace *host,
+void plugins_check_all(const struct inquiry *inquiry, const struct load_map *host,
                        struct verdict *verdict)
 {
     for (size_t i = 0; i < verdict->library_count; i++)

@@ -14,8 +14,11 @@
 #include <string.h>
 #include <unistd.h>
 
+#define SCAN_SECONDS 0.7
+
 enum { MOST_NEAR_MISSES = 4, MOST_PLACES_SHOWN = 4 };
-static const double scan_seconds = 0.7;
+
+enum run_path_tag { RPATH, RUNPATH };
 
 /* Takes over `place.directory`. A directory counts once, under whatever name. */
 static void add_place(struct search *search, struct place place)
@@ -56,57 +59,65 @@ static void add_path(struct search *search, const char *path, const char *owner,
     free(home);
 }
 
-static void add_run_path(struct search *search, const struct trace *trace,
-                         const struct traced *object, bool is_runpath, enum place_source source)
+static void add_run_path(struct search *search, const struct loaded *object, enum run_path_tag tag,
+                         enum place_source source)
 {
     struct elf elf = elf_open(object->path);
-    char *origin =
-        text_format("the %s of %s", is_runpath ? "RUNPATH" : "RPATH", trace_label(trace, object));
-    add_path(search, is_runpath ? elf.runpath : elf.rpath, object->path,
+    char *origin = text_format("the %s of %s", tag == RUNPATH ? "RUNPATH" : "RPATH",
+                               load_map_label(search->map, object));
+    add_path(search, tag == RUNPATH ? elf.runpath : elf.rpath, object->path,
              (struct place){.source = source, .origin = origin});
     free(origin);
     elf_close(&elf);
 }
 
-/* The next object up the chain of users, or NULL after the program. */
-static const struct traced *user_of(const struct trace *trace, const struct traced *object)
+/* In the loader's order. */
+static void add_searched_places(struct search *search, const struct inquiry *inquiry,
+                                const struct loaded *user)
 {
-    return object == trace->objects ? NULL : &trace->objects[object->user];
-}
-
-struct search search_create(const struct inquiry *inquiry, const struct trace *trace,
-                            const struct traced *user)
-{
-    struct search search = {.trace = trace};
-    if (!user)
-        user = trace->objects;
+    const struct load_map *map = search->map;
     /* An RPATH is inherited, unless the user has a RUNPATH. That serves only its owner. */
     struct elf elf = elf_open(user ? user->path : "");
-    for (const struct traced *object = user; object && !*elf.runpath;
-         object = user_of(trace, object))
-        add_run_path(&search, trace, object, false, PLACE_RUN_PATH);
+    for (const struct loaded *object = user; object && !*elf.runpath;
+         object = load_map_user(map, object))
+        add_run_path(search, object, RPATH, PLACE_RUN_PATH);
     elf_close(&elf);
-    add_path(&search, environment_get(&inquiry->environment, "LD_LIBRARY_PATH"),
-             trace->objects ? trace->objects[0].path : "",
+    add_path(search, environment_get(&inquiry->environment, "LD_LIBRARY_PATH"),
+             map->objects ? map->objects[0].path : "",
              (struct place){.source = PLACE_LIBRARY_PATH, .origin = "LD_LIBRARY_PATH"});
     if (user)
-        add_run_path(&search, trace, user, true, PLACE_RUN_PATH);
+        add_run_path(search, user, RUNPATH, PLACE_RUN_PATH);
 
-    const struct traced *libc = trace_find(trace, "libc.so.6");
-    add_path(&search, libc && *libc->path ? "$ORIGIN:/usr/lib64:/usr/lib" : "/usr/lib64:/usr/lib",
+    const struct loaded *libc = load_map_find(map, "libc.so.6");
+    add_path(search, libc && *libc->path ? "$ORIGIN:/usr/lib64:/usr/lib" : "/usr/lib64:/usr/lib",
              libc ? libc->path : "", (struct place){.source = PLACE_SYSTEM, .origin = ""});
+}
 
+/* Where a library may lie that its user had meant the loader to find. */
+static void add_other_places(struct search *search, const struct inquiry *inquiry,
+                             const struct loaded *user)
+{
+    const struct load_map *map = search->map;
     const struct place nearby = {.source = PLACE_NEARBY, .origin = ""};
-    for (const struct traced *object = user; object; object = user_of(trace, object))
-        add_run_path(&search, trace, object, true, PLACE_INDIRECT_RUN_PATH);
-    for (const struct traced *object = user; object; object = user_of(trace, object)) {
-        add_path(&search, "$ORIGIN:$ORIGIN/lib:$ORIGIN/..:$ORIGIN/../lib:$ORIGIN/../lib64",
+    for (const struct loaded *object = user; object; object = load_map_user(map, object))
+        add_run_path(search, object, RUNPATH, PLACE_INDIRECT_RUN_PATH);
+    for (const struct loaded *object = user; object; object = load_map_user(map, object))
+        add_path(search, "$ORIGIN:$ORIGIN/lib:$ORIGIN/..:$ORIGIN/../lib:$ORIGIN/../lib64",
                  object->path, nearby);
-    }
     for (size_t i = 0; i < inquiry->objects.count; i++)
-        add_path(&search, "$ORIGIN", inquiry->objects.items[i], nearby);
-    add_path(&search, ".:lib", "", nearby);
-    add_path(&search, "/usr/local/lib:/usr/local/lib64", "", nearby);
+        add_path(search, "$ORIGIN", inquiry->objects.items[i], nearby);
+    add_path(search, ".:lib", "", nearby);
+    add_path(search, "/usr/local/lib:/usr/local/lib64", "", nearby);
+}
+
+struct search search_create(const struct inquiry *inquiry, const struct load_map *map,
+                            const struct loaded *user)
+{
+    struct search search = {.map = map};
+    if (!user)
+        user = map->objects;
+    add_searched_places(&search, inquiry, user);
+    add_other_places(&search, inquiry, user);
     return search;
 }
 
@@ -138,8 +149,8 @@ const struct place *search_sound_copy(const struct search *search, const char *n
 /* A long search path is cut short, but the directories that are absent matter most. */
 static void describe_places(const struct search *search, struct finding *finding)
 {
-    const struct trace *trace = search->trace;
-    const char *privilege = trace->count ? exec_privilege(trace->objects[0].path) : NULL;
+    const struct load_map *map = search->map;
+    const char *privilege = map->count ? exec_privilege(map->objects[0].path) : NULL;
     struct buffer text = {0};
     size_t shown = 0;
     size_t count = 0;
@@ -162,8 +173,8 @@ static void describe_places(const struct search *search, struct finding *finding
         buffer_format(&text, "%zu more, ", count - shown);
     buffer_format(&text, count ? "then the system's directories"
                                : "only the system's directories (no LD_LIBRARY_PATH, no run path)");
-    if (trace->wrapper)
-        buffer_format(&text, ",\nunless %s changed the search", trace->wrapper);
+    if (map->wrapper)
+        buffer_format(&text, ",\nunless %s changed the search", map->wrapper);
     finding_detail(finding, "looked in", "%s", buffer_text(&text));
     buffer_clear(&text);
 }
@@ -223,13 +234,17 @@ bool search_describe(const struct search *search, const char *name, struct findi
 
 typedef bool object_test(const struct elf *elf, const char *name);
 
-/* Scans either the system's directories, which are large, or the others. */
-static char *scan(const struct search *search, bool in_system, object_test *test, const char *name)
+/* The system's directories are large, so they get a time limit of their own. */
+enum scope { IN_SYSTEM, OUTSIDE_SYSTEM };
+
+/* The first shared object that passes the test. Allocated, or NULL. */
+static char *scan(const struct search *search, enum scope scope, object_test *test,
+                  const char *name)
 {
-    const double deadline = clock_now() + scan_seconds;
+    const double deadline = clock_now() + SCAN_SECONDS;
     struct list paths = {0};
     for (size_t i = 0; i < search->count; i++)
-        if ((search->places[i].source == PLACE_SYSTEM) == in_system)
+        if ((search->places[i].source == PLACE_SYSTEM) == (scope == IN_SYSTEM))
             file_glob(search->places[i].directory, "*.so*", &paths);
     char *found = NULL;
     for (size_t i = 0; i < paths.count && !found && clock_now() < deadline; i++) {
@@ -248,8 +263,8 @@ static char *scan(const struct search *search, bool in_system, object_test *test
 
 char *search_definer(const struct search *search, const char *symbol)
 {
-    char *found = scan(search, false, elf_defines, symbol);
-    return found ? found : scan(search, true, elf_defines, symbol);
+    char *found = scan(search, OUTSIDE_SYSTEM, elf_defines, symbol);
+    return found ? found : scan(search, IN_SYSTEM, elf_defines, symbol);
 }
 
 static bool needs(const struct elf *elf, const char *soname)
@@ -261,9 +276,7 @@ static bool needs(const struct elf *elf, const char *soname)
     return result;
 }
 
-void search_dependants(const struct search *search, const char *soname, struct list *paths)
+char *search_dependant(const struct search *search, const char *soname)
 {
-    char *found = scan(search, false, needs, soname);
-    if (found)
-        list_adopt(paths, found);
+    return scan(search, OUTSIDE_SYSTEM, needs, soname);
 }

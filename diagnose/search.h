@@ -3,7 +3,7 @@
 #ifndef DIAGNOSE_SEARCH_H
 #define DIAGNOSE_SEARCH_H
 
-#include "diagnose/trace.h"
+#include "diagnose/load_map.h"
 
 enum place_source {
     PLACE_RUN_PATH,
@@ -25,12 +25,12 @@ struct place {
 struct search {
     struct place *places; /* in the loader's order */
     size_t count;
-    const struct trace *trace;
+    const struct load_map *map;
 };
 
 /* The places for a library that `user` needs. With NULL, for one that the program opens. */
-struct search search_create(const struct inquiry *inquiry, const struct trace *trace,
-                            const struct traced *user);
+struct search search_create(const struct inquiry *inquiry, const struct load_map *map,
+                            const struct loaded *user);
 void search_clear(struct search *search);
 
 /* The first place that has a sound file called `name`, or NULL. */
@@ -41,7 +41,7 @@ bool search_describe(const struct search *search, const char *name, struct findi
 
 /* The first shared object in any of the places that defines a symbol. Allocated, or NULL. */
 char *search_definer(const struct search *search, const char *symbol);
-/* Adds the first shared object that needs a library. One of the system's would be coincidence. */
-void search_dependants(const struct search *search, const char *soname, struct list *paths);
+/* Likewise, the first that needs a library. One of the system's would be coincidence. */
+char *search_dependant(const struct search *search, const char *soname);
 
 #endif

@@ -5,7 +5,7 @@
 #include "common/environment.h"
 #include "common/text.h"
 #include "diagnose/elf.h"
-#include "diagnose/verdict.h"
+#include "diagnose/explain.h"
 
 enum { MOST_SYMBOLS_SHOWN = 3 };
 
@@ -55,17 +55,11 @@ static struct finding *describe(const struct inquiry *inquiry, const char *user,
     struct finding *finding =
         finding_create(inquiry->stage, INQUIRY_UNVERSIONED, user,
                        "%s calls %s with no symbol version", user, text_base_name(library->path));
-    struct buffer names = {0};
-    for (size_t i = 0; i < victims->count && i < MOST_SYMBOLS_SHOWN; i++)
-        buffer_format(&names, "%s%s", i ? ", " : "", victims->items[i]);
-    if (victims->count > MOST_SYMBOLS_SHOWN)
-        buffer_format(&names, " and %zu more", victims->count - MOST_SYMBOLS_SHOWN);
-    finding_detail(finding, "unversioned", "%s", buffer_text(&names));
+    explain_some(finding, "unversioned", victims, MOST_SYMBOLS_SHOWN);
     finding_detail(finding, "binds to", "%s, the oldest in %s;\ncurrent headers describe %s",
                    oldest, library->path, newest);
     finding_detail(finding, "try", "link %s again, naming %s on the link line",
                    text_base_name(user), text_base_name(library->path));
-    buffer_clear(&names);
     return finding;
 }
 

@@ -1,4 +1,4 @@
-/* The answer to an inquiry. */
+/* The answer to an inquiry. Its steps overlap in what they examine, so repeats are dropped here. */
 #include "diagnose/verdict.h"
 
 #include "common/memory.h"
@@ -65,16 +65,6 @@ void verdict_list(struct verdict *verdict, const char *name, const char *path)
     elf_close(&elf);
 }
 
-void verdict_list_trace(struct verdict *verdict, const struct trace *trace)
-{
-    for (size_t i = trace->root ? 1 : 0; i < trace->count; i++) {
-        const struct traced *object = &trace->objects[i];
-        const bool has_soname = i > 0 && i != trace->root && !strchr(object->name, '/');
-        if (*object->path)
-            verdict_list(verdict, has_soname ? object->name : object->path, object->path);
-    }
-}
-
 const struct library *verdict_library(const struct verdict *verdict, const char *name)
 {
     for (size_t i = 0; i < verdict->library_count; i++)
@@ -93,7 +83,7 @@ void verdict_pack(struct buffer *out, const struct verdict *verdict)
         pack_text(out, verdict->libraries[i].path);
         pack_text(out, verdict->libraries[i].build_id);
     }
-    pack_u32(out, 0); /* unpack_count wants more to follow, even after an empty array */
+    pack_u32(out, 0); /* unused, but part of the protocol */
 }
 
 struct verdict verdict_unpack(struct unpack *in)

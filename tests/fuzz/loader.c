@@ -1,7 +1,7 @@
 /* What the loader and shells print: complaints, the listing of libraries, and the dlopen log. */
 #include "common/text.h"
 #include "diagnose/dlopen_log.h"
-#include "diagnose/trace.h"
+#include "diagnose/load_map.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <stdlib.h>
@@ -23,12 +23,12 @@ int LLVMFuzzerTestOneInput(const char *bytes, size_t length)
     complaint_destroy(complaints);
     free(complaint_failed_command(text));
 
-    struct trace trace = trace_parse(text);
-    check_complaints(trace.complaints);
+    struct load_map map = load_map_parse(text);
+    check_complaints(map.complaints);
     /* Or following the users of a library would never reach the program. */
-    for (size_t i = 1; i < trace.count; i++)
-        assert(trace.objects[i].user < i);
-    trace_clear(&trace);
+    for (size_t i = 1; i < map.count; i++)
+        assert(map.objects[i].user < i);
+    load_map_clear(&map);
 
     struct dlopen_log log = {0};
     dlopen_log_parse(&log, text);

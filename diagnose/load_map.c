@@ -1,6 +1,6 @@
 /* Asking the real loader. Its listing alone would not do: that says nothing of who needs what, and
  * is never printed if a bad file makes the loader give up. Its debugging output has both. */
-#include "diagnose/trace.h"
+#include "diagnose/load_map.h"
 
 #include "common/environment.h"
 #include "common/memory.h"
@@ -13,24 +13,24 @@
 
 #define PRELOAD_SEPARATORS " :"
 
-const char *trace_debug_text(const char *line)
+const char *load_map_debug_text(const char *line)
 {
     line += strspn(line, " ");
     const size_t digits = strspn(line, "0123456789");
     return digits && text_starts(line + digits, ":\t") ? line + digits + 2 : NULL;
 }
 
-char *trace_debug_name(const char *text)
+char *load_map_debug_name(const char *text)
 {
     const char *end = strstr(text, " [");
     return text_copy_part(text, end ? (size_t)(end - text) : strlen(text));
 }
 
-const struct traced *trace_find(const struct trace *trace, const char *name)
+const struct loaded *load_map_find(const struct load_map *map, const char *name)
 {
-    const struct traced *namesake = NULL;
-    for (size_t i = 0; i < trace->count && *name; i++) {
-        const struct traced *object = &trace->objects[i];
+    const struct loaded *namesake = NULL;
+    for (size_t i = 0; i < map->count && *name; i++) {
+        const struct loaded *object = &map->objects[i];
         if (text_equal(object->name, name) || text_equal(object->path, name))
             return object;
         if (!namesake && (text_equal(text_base_name(object->name), text_base_name(name)) ||
@@ -40,64 +40,74 @@ const struct traced *trace_find(const struct trace *trace, const char *name)
     return namesake;
 }
 
-const char *trace_label(const struct trace *trace, const struct traced *object)
+const struct loaded *load_map_plugin(const struct load_map *map)
 {
-    return object == trace->objects || !*object->path ? object->name : object->path;
+    return map->root > 0 ? &map->objects[map->root] : NULL;
+}
+
+const struct loaded *load_map_user(const struct load_map *map, const struct loaded *object)
+{
+    return object == map->objects ? NULL : &map->objects[object->user];
+}
+
+const char *load_map_label(const struct load_map *map, const struct loaded *object)
+{
+    return object == map->objects || !*object->path ? object->name : object->path;
 }
 
 /* "NAME [0];  needed by USER [0]", or for the program "NAME [0];  generating link map". */
-static void add_object(struct trace *trace, const char *text)
+static void add_object(struct load_map *map, const char *text)
 {
     const char *needed_by = text_after(text, ";  needed by ");
-    char *user_name = trace_debug_name(needed_by ? needed_by : "");
-    const struct traced *user = trace_find(trace, user_name);
-    const struct traced object = {.name = trace_debug_name(text),
+    char *user_name = load_map_debug_name(needed_by ? needed_by : "");
+    const struct loaded *user = load_map_find(map, user_name);
+    const struct loaded object = {.name = load_map_debug_name(text),
                                   .path = text_copy(""),
-                                  .user = user ? (size_t)(user - trace->objects) : 0};
-    trace->objects = memory_grow(trace->objects, trace->count, sizeof object);
-    trace->objects[trace->count++] = object;
+                                  .user = user ? (size_t)(user - map->objects) : 0};
+    map->objects = memory_grow(map->objects, map->count, sizeof object);
+    map->objects[map->count++] = object;
     free(user_name);
 }
 
 /* `tried` is the file that the loader opened last while seeking the newest object. */
-static void read_debug_line(struct trace *trace, const char *text, const char **tried)
+static void read_debug_line(struct load_map *map, const char *text, const char **tried)
 {
     if (text_starts(text, "  trying file="))
         *tried = text_after(text, "=");
     if (!text_starts(text, "file="))
         return;
-    if (trace->count == 0 || strstr(text, ";  needed by ")) {
-        add_object(trace, text_after(text, "="));
+    if (map->count == 0 || strstr(text, ";  needed by ")) {
+        add_object(map, text_after(text, "="));
         *tried = NULL;
     }
-    struct traced *newest = &trace->objects[trace->count - 1];
+    struct loaded *newest = &map->objects[map->count - 1];
     if (text_ends(text, "generating link map"))
         text_replace(&newest->path, text_copy(*tried ? *tried : newest->name));
 }
 
-struct trace trace_parse(const char *text)
+struct load_map load_map_parse(const char *text)
 {
-    struct trace trace = {0};
+    struct load_map map = {0};
     struct list lines = {0};
     const char *tried = NULL;
     list_split(&lines, text, "\n");
     for (size_t i = 0; i < lines.count; i++) {
         char *line = lines.items[i];
-        if (trace_debug_text(line)) {
-            read_debug_line(&trace, trace_debug_text(line), &tried);
+        if (load_map_debug_text(line)) {
+            read_debug_line(&map, load_map_debug_text(line), &tried);
         } else if (text_ends(line, " => not found")) {
             line = text_trim(line);
             char *name = text_copy_part(line, strcspn(line, " "));
             complaint_add(
-                &trace.complaints,
+                &map.complaints,
                 (struct complaint){.kind = COMPLAINT_MISSING, .object = name, .line = line});
             free(name);
         } else {
-            complaint_parse(&trace.complaints, line);
+            complaint_parse(&map.complaints, line);
         }
     }
     list_clear(&lines);
-    return trace;
+    return map;
 }
 
 /* Any other interpreter would ignore our variables and run the program. */
@@ -113,11 +123,11 @@ static bool is_glibc_loader(const char *path)
 }
 
 /* The loader does not notice a truncated file. It dies of SIGBUS, or the program does later. */
-static void check_length(struct trace *trace, char *path)
+static void check_length(struct load_map *map, char *path)
 {
     struct elf elf = elf_open(path);
     if (elf.is_truncated)
-        complaint_add(&trace->complaints,
+        complaint_add(&map->complaints,
                       (struct complaint){.kind = COMPLAINT_UNUSABLE, .object = path});
     elf_close(&elf);
 }
@@ -135,8 +145,8 @@ static char *tidy_path(const struct inquiry *inquiry, const char *path)
 }
 
 /* Clears `environment`. */
-static struct trace ask_loader(const struct inquiry *inquiry, const char *name, char *path,
-                               struct list *environment)
+static struct load_map ask_loader(const struct inquiry *inquiry, const char *name, char *path,
+                                  struct list *environment)
 {
     /* Audit libraries would run, and the rest would change or divert the output. */
     environment_remove_matching(environment, "LD_AUDIT LD_DEBUG* LD_PROFILE* LD_VERBOSE "
@@ -156,22 +166,23 @@ static struct trace ask_loader(const struct inquiry *inquiry, const char *name, 
                                    .environment = environment->items},
                     &(struct buffer){0});
     buffer_format(&loader.errors, "\n%s", buffer_text(&loader.output));
-    struct trace trace = trace_parse(buffer_text(&loader.errors));
-    if (trace.count)
-        text_replace(&trace.objects[0].name, text_copy(name));
-    for (size_t i = 0; i < trace.count; i++) {
-        char **found = &trace.objects[i].path;
+    struct load_map map = load_map_parse(buffer_text(&loader.errors));
+    if (map.count)
+        text_replace(&map.objects[0].name, text_copy(name));
+    for (size_t i = 0; i < map.count; i++) {
+        char **found = &map.objects[i].path;
         if (**found)
             text_replace(found, tidy_path(inquiry, *found));
-        check_length(&trace, *found);
+        check_length(&map, *found);
     }
     capture_clear(&loader);
     elf_close(&program);
     list_clear(environment);
-    return trace;
+    return map;
 }
 
-struct trace trace_program(const struct inquiry *inquiry, const char *name, const char *path)
+struct load_map load_map_of_program(const struct inquiry *inquiry, const char *name,
+                                    const char *path)
 {
     struct list environment = {0};
     list_extend(&environment, inquiry->environment.items);
@@ -179,9 +190,9 @@ struct trace trace_program(const struct inquiry *inquiry, const char *name, cons
         environment_remove_matching(&environment, LOADER_VARIABLES);
     /* After an exec, $ORIGIN is the directory of the real file and not of a link to it. */
     char *real_path = realpath(path, NULL);
-    struct trace trace = ask_loader(inquiry, name, real_path ? real_path : "", &environment);
+    struct load_map map = ask_loader(inquiry, name, real_path ? real_path : "", &environment);
     free(real_path);
-    return trace;
+    return map;
 }
 
 /* LD_PRELOAD has no quoting, so a path with a separator in it must be found by a search. */
@@ -197,11 +208,11 @@ static void add_preload(struct list *environment, struct buffer *preload, const 
 }
 
 /* Preloading the host's libraries and then the plug-ins gives the state that dlopen would find. */
-struct trace trace_plugins(const struct inquiry *inquiry, const struct trace *host,
-                           const struct list *names)
+struct load_map load_map_of_plugins(const struct inquiry *inquiry, const struct load_map *host,
+                                    const struct list *names)
 {
     if (host->count == 0 || names->count == 0)
-        return (struct trace){0};
+        return (struct load_map){0};
     struct list environment = {0};
     struct buffer preload = {0};
     list_extend(&environment, inquiry->environment.items);
@@ -213,32 +224,43 @@ struct trace trace_plugins(const struct inquiry *inquiry, const struct trace *ho
     environment_set(&environment, "LD_PRELOAD", "%s", buffer_text(&preload));
     buffer_clear(&preload);
 
-    struct trace trace =
+    struct load_map map =
         ask_loader(inquiry, host->objects[0].name, host->objects[0].path, &environment);
-    trace.wrapper = host->wrapper;
+    map.wrapper = host->wrapper;
     const char *last = names->items[names->count - 1];
-    const struct traced *plugin = trace_find(&trace, last);
-    struct complaint *all = trace.complaints;
-    trace.complaints = NULL;
+    const struct loaded *plugin = load_map_find(&map, last);
+    struct complaint *all = map.complaints;
+    map.complaints = NULL;
     for (const struct complaint *one = all; one; one = one->next) {
         if (one->kind != COMPLAINT_PRELOAD && !complaint_find(host->complaints, one))
-            complaint_add(&trace.complaints, *one);
+            complaint_add(&map.complaints, *one);
         else if (one->kind == COMPLAINT_PRELOAD && plugin && text_equal(one->object, plugin->name))
             plugin = NULL;
     }
     /* It has no path if it was already loaded under another name. */
-    trace.root = plugin ? (size_t)(plugin - trace.objects) : 0;
+    map.root = plugin ? (size_t)(plugin - map.objects) : 0;
     complaint_destroy(all);
-    return trace;
+    return map;
 }
 
-void trace_clear(struct trace *trace)
+void load_map_list(const struct load_map *map, struct verdict *verdict)
 {
-    for (size_t i = 0; i < trace->count; i++) {
-        free(trace->objects[i].name);
-        free(trace->objects[i].path);
+    /* A plug-in's host may be a mere stand-in. */
+    for (size_t i = load_map_plugin(map) ? 1 : 0; i < map->count; i++) {
+        const struct loaded *object = &map->objects[i];
+        const bool has_soname = i > 0 && i != map->root && !strchr(object->name, '/');
+        if (*object->path)
+            verdict_list(verdict, has_soname ? object->name : object->path, object->path);
     }
-    free(trace->objects);
-    complaint_destroy(trace->complaints);
-    *trace = (struct trace){0};
+}
+
+void load_map_clear(struct load_map *map)
+{
+    for (size_t i = 0; i < map->count; i++) {
+        free(map->objects[i].name);
+        free(map->objects[i].path);
+    }
+    free(map->objects);
+    complaint_destroy(map->complaints);
+    *map = (struct load_map){0};
 }
