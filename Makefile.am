@@ -42,21 +42,22 @@ liblauncher_a_SOURCES = bridge/bridge.c bridge/bridge.h launcher/forwarding.c \
 	launcher/signals.h launcher/status.c launcher/status.h launcher/trace.c launcher/trace.h \
 	launcher/verbs.c launcher/verbs.h launcher/verbs_steer.c launcher/check/check.c \
 	launcher/check/check.h launcher/check/check_table.c launcher/check/check_table.h \
-	launcher/check/drift.c launcher/check/drift.h launcher/check/question.c \
-	launcher/check/question.h launcher/check/tally.c launcher/check/tally.h \
-	launcher/console/colour.c launcher/console/colour.h launcher/console/console.c \
-	launcher/console/console.h launcher/console/escape.c launcher/console/escape.h \
-	launcher/console/input.c launcher/console/input.h launcher/console/label.c \
-	launcher/console/label.h launcher/console/outlet.c launcher/console/outlet.h \
-	launcher/console/progress.c launcher/console/progress.h launcher/console/worker.c \
-	launcher/console/worker.h launcher/console/writer.c launcher/console/writer.h \
-	launcher/options/app_file.c launcher/options/app_file.h launcher/options/help.c \
-	launcher/options/help.h launcher/options/options.c launcher/options/options.h \
-	launcher/options/options_settle.c launcher/options/options_settle.h \
-	launcher/options/options_table.c launcher/options/options_table.h \
-	launcher/options/options_take.c launcher/options/options_take.h \
-	launcher/options/policy_words.c launcher/options/policy_words.h \
-	launcher/options/text_file.c launcher/options/text_file.h \
+	launcher/check/drift.c launcher/check/drift.h launcher/check/examination.c \
+	launcher/check/examination.h launcher/check/gauge.c launcher/check/gauge.h \
+	launcher/check/question.c launcher/check/question.h launcher/check/tally.c \
+	launcher/check/tally.h launcher/console/colour.c launcher/console/colour.h \
+	launcher/console/console.c launcher/console/console.h launcher/console/escape.c \
+	launcher/console/escape.h launcher/console/input.c launcher/console/input.h \
+	launcher/console/label.c launcher/console/label.h launcher/console/outlet.c \
+	launcher/console/outlet.h launcher/console/progress.c launcher/console/progress.h \
+	launcher/console/worker.c launcher/console/worker.h launcher/console/writer.c \
+	launcher/console/writer.h launcher/options/app_file.c launcher/options/app_file.h \
+	launcher/options/help.c launcher/options/help.h launcher/options/options.c \
+	launcher/options/options.h launcher/options/options_settle.c \
+	launcher/options/options_settle.h launcher/options/options_table.c \
+	launcher/options/options_table.h launcher/options/options_take.c \
+	launcher/options/options_take.h launcher/options/policy_words.c \
+	launcher/options/policy_words.h launcher/options/text_file.c launcher/options/text_file.h \
 	launcher/options/unknown_option.c launcher/options/unknown_option.h \
 	launcher/plan/allocation.c launcher/plan/allocation.h launcher/plan/binding.c \
 	launcher/plan/binding.h launcher/plan/dealer.c launcher/plan/dealer.h \
@@ -71,9 +72,10 @@ liblauncher_a_SOURCES = bridge/bridge.c bridge/bridge.h launcher/forwarding.c \
 	launcher/report/report.c launcher/report/report.h launcher/report/report_echo.c \
 	launcher/report/report_echo.h launcher/report/report_json.c launcher/report/report_json.h \
 	launcher/report/report_text.c launcher/report/report_text.h launcher/ship/manifest.c \
-	launcher/ship/manifest.h launcher/ship/ship.c launcher/ship/ship.h launcher/starter/ssh.c \
-	launcher/starter/ssh.h launcher/starter/ssh_words.c launcher/starter/ssh_words.h \
-	launcher/starter/starter.c launcher/starter/starter.h launcher/starter/starter_group.c \
+	launcher/ship/manifest.h launcher/ship/parcel.c launcher/ship/parcel.h \
+	launcher/ship/ship.c launcher/ship/ship.h launcher/starter/ssh.c launcher/starter/ssh.h \
+	launcher/starter/ssh_words.c launcher/starter/ssh_words.h launcher/starter/starter.c \
+	launcher/starter/starter.h launcher/starter/starter_group.c \
 	launcher/starter/starter_group.h launcher/starter/starter_local.c \
 	launcher/starter/starter_ship.c launcher/starter/starter_slurm.c \
 	launcher/starter/starter_ssh.c launcher/starter/starter_tm.c launcher/starter/tether.c \

@@ -1,4 +1,5 @@
-/* The receiving end of --ship. */
+/* The receiving end of --ship. Files arrive one after another, in pieces, and the last piece of
+ * each brings its digest. A shipped program then takes the place of the one that was named. */
 #include "daemon/cargo.h"
 
 #include "common/environment.h"

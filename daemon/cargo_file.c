@@ -1,4 +1,5 @@
-/* Creating a file whose name came from the wire. */
+/* Creating a shipped file. The keeper does so for minirun's own programs, and the daemon for the
+ * user's. */
 #include "daemon/cargo_file.h"
 
 #include "common/file.h"

@@ -1,4 +1,5 @@
-/* The launcher's questions about the node itself. */
+/* Answers to the launcher's questions: what the node is, how quick its link is, whether a program
+ * would load there, and what its ranks are waiting for. */
 #include "daemon/survey.h"
 
 #include "common/clock.h"
@@ -11,6 +12,7 @@
 #include "daemon/ranks.h"
 #include "daemon/topology.h"
 #include "diagnose/inquiry.h"
+#include "transport/rdma/rdma_status.h"
 
 #include <errno.h>
 #include <gnu/libc-version.h>
@@ -28,7 +30,7 @@ static char *describe_rdma_ports(void)
 {
     struct list devices = {0};
     struct buffer text = {0};
-    file_glob("/sys/class/infiniband", "*", &devices);
+    file_glob(RDMA_DEVICE_DIRECTORY, "*", &devices);
     for (size_t i = 0; i < devices.count; i++) {
         struct list ports = {0};
         char *directory = text_join_path(devices.items[i], "ports");
@@ -52,16 +54,18 @@ static char *describe_rdma_ports(void)
 
 static void add_directory(struct list *facts, const char *key, const char *path)
 {
-    struct statvfs mount;
-    const bool usable = access(path, W_OK | X_OK) == 0 && statvfs(path, &mount) == 0;
-    const char *problem = !usable                                     ? strerror(errno)
-                          : mount.f_bavail == 0 && mount.f_blocks > 0 ? "full"
-                          : mount.f_flag & ST_NOEXEC                  ? "noexec"
-                                                                      : "ok";
+    struct statvfs mount = {0};
+    const char *state = "ok";
+    if (access(path, W_OK | X_OK) < 0 || statvfs(path, &mount) < 0)
+        state = strerror(errno);
+    else if (mount.f_bavail == 0 && mount.f_blocks > 0)
+        state = "full";
+    else if (mount.f_flag & ST_NOEXEC)
+        state = "noexec";
     list_format(facts, "%s=%s", key, path);
-    list_format(facts, "%s_state=%s", key, problem);
+    list_format(facts, "%s_state=%s", key, state);
     list_format(facts, "%s_free_bytes=%llu", key,
-                usable ? (unsigned long long)mount.f_bavail * mount.f_frsize : 0);
+                (unsigned long long)mount.f_bavail * mount.f_frsize);
 }
 
 void survey_answer_facts(struct daemon *daemon, struct message *message)

@@ -13,6 +13,7 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #define CLOCK_TOLERANCE 0.5
@@ -44,7 +45,8 @@ static void lay_out(struct buffer *out, struct table *table)
     for (const struct row *row = table->rows; row < table->rows + table->count; row++) {
         for (size_t i = 0; i < row->cells.count; i++) {
             const int width = (int)strlen(row->cells.items[i]);
-            widths[i] = width > widths[i] && width <= WIDEST_PADDING ? width : widths[i];
+            if (width <= WIDEST_PADDING)
+                widths[i] = MAX(widths[i], width);
         }
     }
     for (struct row *row = table->rows; row < table->rows + table->count; row++) {
@@ -96,15 +98,15 @@ static char *show_directory(const struct examination *examination, const char *k
 static char *show_clock(const struct examination *examination, const char *key)
 {
     (void)key;
-    if (fabs(examination->clock_offset) < CLOCK_TOLERANCE + examination->round_trip / 2)
+    if (fabs(examination->gauge.clock_offset) < CLOCK_TOLERANCE + examination->gauge.round_trip / 2)
         return text_format("within %g s of this host", CLOCK_TOLERANCE);
-    return text_format("%+.0f s from this host", examination->clock_offset);
+    return text_format("%+.0f s from this host", examination->gauge.clock_offset);
 }
 
 static char *show_why_not_rdma(const struct examination *examination, const char *key)
 {
     (void)key;
-    const char *reason = check_why_not_rdma(examination);
+    const char *reason = examination_why_not_rdma(examination);
     return reason ? text_format("no: %s", reason) : text_copy("yes");
 }
 
@@ -137,7 +139,7 @@ static void add_topic(struct table *table, const struct topic *topic,
             (topic->show == show_why_not_rdma && examinations[i].node->host->is_local))
             continue;
         char *text = topic->show(&examinations[i], topic->key);
-        tally_add(&tally, text, i, examinations[i].node->host->name);
+        tally_add(&tally, text, examinations[i].node);
         free(text);
     }
     tally_sort(&tally);
@@ -162,8 +164,8 @@ static double median_round_trip(const struct examination *examinations, uint32_t
     double *times = memory_new(count, sizeof *times);
     size_t measured = 0;
     for (uint32_t i = 0; i < count; i++)
-        if (examinations[i].round_trip > 0)
-            times[measured++] = examinations[i].round_trip;
+        if (examinations[i].gauge.round_trip > 0)
+            times[measured++] = examinations[i].gauge.round_trip;
     qsort(times, measured, sizeof *times, by_value);
     const double median = times[measured / 2];
     free(times);
@@ -175,8 +177,8 @@ static char *summarise(const struct examination *examination, double usual_round
 {
     const struct node *node = examination->node;
     const struct finding *fault = node->failure ? node->failure->findings : examination->fault;
-    const bool slow = examination->round_trip > SLOW_FLOOR &&
-                      examination->round_trip > SLOW_FACTOR * usual_round_trip;
+    const bool slow = examination->gauge.round_trip > SLOW_FLOOR &&
+                      examination->gauge.round_trip > SLOW_FACTOR * usual_round_trip;
     const char *link = node_transport_name(node);
     struct buffer text = {0};
     if (fault)
@@ -189,30 +191,57 @@ static char *summarise(const struct examination *examination, double usual_round
     return buffer_take(&text);
 }
 
-enum measure { START_TIME, ROUND_TRIP, BANDWIDTH, MEASURE_COUNT };
+static double start_seconds(const struct examination *examination)
+{
+    return examination->node->ready_at - examination->node->started_at;
+}
+
+static double round_trip_ms(const struct examination *examination)
+{
+    return examination->gauge.round_trip * 1e3;
+}
+
+static double megabytes_per_second(const struct examination *examination)
+{
+    return examination->gauge.bytes_per_second / 1e6;
+}
+
+static const struct measure {
+    double (*read)(const struct examination *examination); /* not above 0 if it is unknown */
+    int decimals;
+    const char *unit;
+} measures[] = {
+    {start_seconds, 2, "s"},
+    {round_trip_ms, 2, "ms"},
+    {megabytes_per_second, 0, "MB/s"},
+};
 
 static char *show_range(const struct answer *answer, const struct examination *examinations,
-                        enum measure measure)
+                        const struct measure *measure)
 {
-    static const struct {
-        int decimals;
-        const char *unit;
-    } forms[] = {[START_TIME] = {2, "s"}, [ROUND_TRIP] = {2, "ms"}, [BANDWIDTH] = {0, "MB/s"}};
     double least = INFINITY;
     double most = 0;
     for (size_t i = 0; i < answer->names.count; i++) {
-        const struct examination *one = &examinations[answer->nodes[i]];
-        const double values[] = {one->node->ready_at - one->node->started_at, one->round_trip * 1e3,
-                                 one->bytes_per_second / 1e6};
-        least = values[measure] > 0 && values[measure] < least ? values[measure] : least;
-        most = values[measure] > most ? values[measure] : most;
+        const double value = measure->read(&examinations[answer->nodes[i]]);
+        if (value > 0) {
+            least = MIN(least, value);
+            most = MAX(most, value);
+        }
     }
-    const int decimals = forms[measure].decimals;
-    if (most <= 0)
+    const int decimals = measure->decimals;
+    if (most == 0)
         return text_copy("-");
     if (least == most)
-        return text_format("%.*f %s", decimals, most, forms[measure].unit);
-    return text_format("%.*f-%.*f %s", decimals, least, decimals, most, forms[measure].unit);
+        return text_format("%.*f %s", decimals, most, measure->unit);
+    return text_format("%.*f-%.*f %s", decimals, least, decimals, most, measure->unit);
+}
+
+/* Every remark in a summary follows a comma. */
+static enum colour colour_of(const char *summary)
+{
+    if (!text_starts(summary, "ok"))
+        return COLOUR_BAD;
+    return strchr(summary, ',') ? COLOUR_ODD : COLOUR_GOOD;
 }
 
 static void add_results(struct table *table, const struct examination *examinations, uint32_t count)
@@ -223,21 +252,18 @@ static void add_results(struct table *table, const struct examination *examinati
         if (examinations[i].node->state == NODE_UNUSED)
             continue;
         char *text = summarise(&examinations[i], usual_round_trip);
-        tally_add(&tally, text, i, examinations[i].node->host->name);
+        tally_add(&tally, text, examinations[i].node);
         free(text);
     }
     tally_sort(&tally);
     list_split(add_row(table, COLOUR_HEADING), "NODES,RESULT,LINK,START,ROUND TRIP,BANDWIDTH", ",");
     for (const struct answer *answer = tally.answers; answer < tally.answers + tally.count;
          answer++) {
-        const bool plain = text_starts(answer->text, "ok\t") && !strchr(answer->text, ',');
-        struct list *cells = add_row(table, plain                             ? COLOUR_GOOD
-                                            : text_starts(answer->text, "ok") ? COLOUR_ODD
-                                                                              : COLOUR_BAD);
+        struct list *cells = add_row(table, colour_of(answer->text));
         list_adopt(cells, host_range_fold(&answer->names));
         list_split(cells, answer->text, "\t");
-        for (enum measure measure = 0; measure < MEASURE_COUNT; measure++)
-            list_adopt(cells, show_range(answer, examinations, measure));
+        for (size_t i = 0; i < COUNT_OF(measures); i++)
+            list_adopt(cells, show_range(answer, examinations, &measures[i]));
     }
     tally_clear(&tally);
 }

@@ -2,7 +2,7 @@
 #ifndef LAUNCHER_CHECK_CHECK_TABLE_H
 #define LAUNCHER_CHECK_CHECK_TABLE_H
 
-#include "launcher/check/check.h"
+#include "launcher/check/examination.h"
 
 void check_table_print(const struct job *job, const struct examination *examinations);
 

@@ -1,4 +1,5 @@
-/* Finds the libraries whose path or build-id differs from that on most nodes. */
+/* For each library, the nodes are tallied by its path and build-id there. The most common version
+ * is taken for the right one, and every node with another has drifted. */
 #include "launcher/check/drift.h"
 
 #include "common/memory.h"
@@ -40,13 +41,12 @@ void drift_add(const struct node *node, const struct verdict *verdict)
         versions->counted[node->id] = true;
         char *version = text_format("%s, build-id %s", library->path,
                                     *library->build_id ? library->build_id : "none");
-        tally_add(&versions->tally, version, node->id, node->host->name);
+        tally_add(&versions->tally, version, node);
         free(version);
     }
 }
 
-static void warn(struct job *job, const struct versions *versions, const struct answer *odd,
-                 struct examination *examinations)
+static void warn(struct job *job, const struct versions *versions, const struct answer *odd)
 {
     const struct answer *usual = &versions->tally.answers[0];
     for (size_t i = 0; i < odd->names.count; i++) {
@@ -56,8 +56,14 @@ static void warn(struct job *job, const struct versions *versions, const struct 
         finding_detail(warning, "there", "%s", odd->text);
         finding_detail(warning, "elsewhere", "%s", usual->text);
         job_note(job, &job->nodes[odd->nodes[i]], finding_as_warning(warning));
-        examinations[odd->nodes[i]].drifts = true;
     }
+}
+
+static void mark_drifters(const struct tally *tally, struct examination *examinations)
+{
+    for (size_t i = 1; i < tally->count; i++)
+        for (size_t k = 0; k < tally->answers[i].names.count; k++)
+            examinations[tally->answers[i].nodes[k]].drifts = true;
 }
 
 /* Such as a plug-in that most nodes have. On a node that fails or drifts anyway, what is absent
@@ -75,28 +81,26 @@ static void add_absences(struct versions *versions, const struct examination *ex
         const struct examination *one = &examinations[i];
         if (!versions->counted[i] && one->facts.count && !one->node->failure && !one->fault &&
             !one->drifts)
-            tally_add(tally, "absent or unusable", i, one->node->host->name);
+            tally_add(tally, "absent or unusable", one->node);
     }
 }
 
 void drift_conclude(struct job *job, struct examination *examinations)
 {
-    if (drift.count == 0)
-        return;
-    struct versions *const end = drift.each + drift.count;
-    for (struct versions *versions = drift.each; versions < end; versions++) {
-        tally_sort(&versions->tally);
-        for (size_t i = 1; i < versions->tally.count; i++)
-            for (size_t k = 0; k < versions->tally.answers[i].names.count; k++)
-                examinations[versions->tally.answers[i].nodes[k]].drifts = true;
+    for (size_t i = 0; i < drift.count; i++) {
+        tally_sort(&drift.each[i].tally);
+        mark_drifters(&drift.each[i].tally, examinations);
     }
     /* Otherwise nodes differ by design in what they load. */
     if (job->options.section_count == 1 && !job->options.ship)
-        for (struct versions *versions = drift.each; versions < end; versions++)
-            add_absences(versions, examinations, job->node_count);
-    for (const struct versions *versions = drift.each; versions < end; versions++)
-        for (size_t i = 1; i < versions->tally.count; i++)
-            warn(job, versions, &versions->tally.answers[i], examinations);
+        for (size_t i = 0; i < drift.count; i++)
+            add_absences(&drift.each[i], examinations, job->node_count);
+    for (size_t i = 0; i < drift.count; i++) {
+        const struct versions *versions = &drift.each[i];
+        mark_drifters(&versions->tally, examinations);
+        for (size_t odd = 1; odd < versions->tally.count; odd++)
+            warn(job, versions, &versions->tally.answers[odd]);
+    }
 }
 
 json_t *drift_describe(void)

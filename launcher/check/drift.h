@@ -3,6 +3,7 @@
 #define LAUNCHER_CHECK_DRIFT_H
 
 #include "launcher/check/check.h"
+#include "launcher/check/examination.h"
 
 void drift_add(const struct node *node, const struct verdict *verdict);
 /* Notes a warning for each, and marks the nodes. */

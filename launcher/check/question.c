@@ -1,4 +1,5 @@
-/* Asks whether a program would load. */
+/* Asks whether a program would load. A daemon is told of it as a world of one app, so that it
+ * finds the program and makes its environment just as it would for a rank. */
 #include "launcher/check/question.h"
 
 #include "common/environment.h"
@@ -27,6 +28,12 @@ void question_ask(struct node *node, enum inquiry_purpose purpose, const struct 
     pack_list(&body, objects);
     world_pack(&body, &(struct world){.apps = &app, .app_count = 1});
     link_ask(node->link, MESSAGE_INQUIRE, &body, answered, context);
+}
+
+struct verdict question_read_answer(struct unpack *answer)
+{
+    struct unpack copy = *answer;
+    return verdict_unpack(&copy);
 }
 
 struct verdict question_libraries_here(const struct job *job, const struct section *section,

@@ -1,12 +1,13 @@
-/* Which nodes give which answer to one question. */
+/* Nodes are mostly alike, so there are few answers, and a scan finds the right one. */
 #include "launcher/check/tally.h"
 
 #include "common/memory.h"
 #include "common/text.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
-void tally_add(struct tally *tally, const char *text, uint32_t node, const char *name)
+void tally_add(struct tally *tally, const char *text, const struct node *node)
 {
     size_t at = 0;
     while (at < tally->count && !text_equal(tally->answers[at].text, text))
@@ -17,15 +18,15 @@ void tally_add(struct tally *tally, const char *text, uint32_t node, const char 
     }
     struct answer *answer = &tally->answers[at];
     answer->nodes = memory_grow(answer->nodes, answer->names.count, sizeof *answer->nodes);
-    answer->nodes[answer->names.count] = node;
-    list_add(&answer->names, name);
+    answer->nodes[answer->names.count] = node->id;
+    list_add(&answer->names, node->host->name);
 }
 
 static uint32_t earliest_node(const struct answer *answer)
 {
     uint32_t earliest = UINT32_MAX;
     for (size_t i = 0; i < answer->names.count; i++)
-        earliest = answer->nodes[i] < earliest ? answer->nodes[i] : earliest;
+        earliest = MIN(earliest, answer->nodes[i]);
     return earliest;
 }
 

@@ -2,9 +2,7 @@
 #ifndef LAUNCHER_CHECK_TALLY_H
 #define LAUNCHER_CHECK_TALLY_H
 
-#include "common/list.h"
-
-#include <stdint.h>
+#include "launcher/node.h"
 
 struct tally {
     struct answer {
@@ -15,7 +13,7 @@ struct tally {
     size_t count;
 };
 
-void tally_add(struct tally *tally, const char *text, uint32_t node, const char *name);
+void tally_add(struct tally *tally, const char *text, const struct node *node);
 /* Puts the most common answer first. Of equally common ones, that of the earliest node. */
 void tally_sort(struct tally *tally);
 void tally_clear(struct tally *tally);

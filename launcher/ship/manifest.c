@@ -1,4 +1,5 @@
-/* The files that --ship may send. */
+/* Listing what --ship may send: the user's files, each program, and the libraries that the launch
+ * host's loader finds for it. */
 #include "launcher/ship/manifest.h"
 
 #include "common/memory.h"
@@ -6,7 +7,6 @@
 #include "launcher/check/question.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -14,9 +14,7 @@
 
 #define OF_GLIBC                                                                                   \
     "ld-linux* ld-2.* ld64.so* ld.so* libc.so* libm.so* libmvec.so* libdl.so* librt.so* "          \
-    "libpthread.so* "                                                                              \
-    "libutil.so* "                                                                                 \
-    "libresolv.so* libanl.so* libnss_*"
+    "libpthread.so* libutil.so* libresolv.so* libanl.so* libnss_*"
 #define OF_VERBS                                                                                   \
     "libibverbs.so* librdmacm.so* libmlx4.so* libmlx5.so* libefa.so* libmana.so* libhns.so*"
 
@@ -108,6 +106,20 @@ static bool opens_pmix(const struct verdict *verdict)
     return false;
 }
 
+/* It was found as a plug-in is, and so goes by its path; a node needs it under its soname. */
+static int add_pmix(struct manifest *manifest, const struct verdict *here, struct list *opened,
+                    struct error *error)
+{
+    for (size_t i = here->library_count; i-- > 0;) {
+        const struct library *pmix = &here->libraries[i];
+        if (text_equal(text_base_name(pmix->name), PMIX_LIBRARY))
+            return add_library(manifest,
+                               &(struct library){PMIX_LIBRARY, pmix->path, pmix->build_id}, error);
+    }
+    list_clear(opened); /* what the launch host lacks, no node is asked for */
+    return 0;
+}
+
 static int add_libraries(struct manifest *manifest, const struct job *job, size_t section,
                          struct error *error)
 {
@@ -118,15 +130,7 @@ static int add_libraries(struct manifest *manifest, const struct job *job, size_
         list_add(opened, PMIX_LIBRARY);
         verdict_clear(&here);
         here = question_libraries_here(job, &job->options.sections[section], opened);
-        const struct library *pmix = NULL;
-        for (size_t i = 0; i < here.library_count; i++)
-            if (text_equal(text_base_name(here.libraries[i].name), PMIX_LIBRARY))
-                pmix = &here.libraries[i];
-        if (pmix)
-            result = add_library(
-                manifest, &(struct library){PMIX_LIBRARY, pmix->path, pmix->build_id}, error);
-        else
-            list_clear(opened);
+        result = add_pmix(manifest, &here, opened, error);
     }
     for (size_t i = 0; i < here.library_count && result == 0; i++)
         result = add_library(manifest, &here.libraries[i], error);
@@ -147,41 +151,5 @@ int manifest_create(struct manifest *manifest, const struct job *job, struct err
                                     add_libraries(manifest, job, i, error) < 0))
             return -1;
     }
-    return 0;
-}
-
-/* Whoever is furthest ahead keeps the digest, so each file is hashed once for all nodes. */
-static void keep_digest(struct parcel *parcel, off_t offset, const struct buffer *piece)
-{
-    if (!parcel->hash || offset + (off_t)piece->length < parcel->hashed)
-        return;
-    const size_t known = (size_t)(parcel->hashed - offset);
-    crypto_generichash_update(parcel->hash, (const uint8_t *)piece->bytes + known,
-                              piece->length - known);
-    parcel->hashed = offset + (off_t)piece->length;
-    if (parcel->hashed == parcel->size) {
-        crypto_generichash_final(parcel->hash, parcel->digest, sizeof parcel->digest);
-        sodium_free(parcel->hash);
-        parcel->hash = NULL;
-    }
-}
-
-int manifest_read(struct parcel *parcel, off_t offset, size_t most, struct buffer *out,
-                  struct error *error)
-{
-    if (parcel->fd < 0) {
-        parcel->fd = open(parcel->path, O_RDONLY | O_CLOEXEC);
-        if (parcel->fd < 0 || !(parcel->hash = sodium_malloc(crypto_generichash_statebytes())))
-            return error_set(error, "cannot ship %s: %s", parcel->path, strerror(errno));
-        crypto_generichash_init(parcel->hash, NULL, 0, sizeof parcel->digest);
-    }
-    const size_t length =
-        parcel->size - offset < (off_t)most ? (size_t)(parcel->size - offset) : most;
-    const ssize_t got = pread(parcel->fd, buffer_reserve(out, length), length, offset);
-    if (got != (ssize_t)length)
-        return error_set(error, "cannot ship %s: %s", parcel->path,
-                         got < 0 ? strerror(errno) : "it has shrunk meanwhile");
-    buffer_commit(out, length);
-    keep_digest(parcel, offset, out);
     return 0;
 }

@@ -10,6 +10,7 @@
 #include "launcher/trace.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 enum {
     PIECES_UNDER_WAY = 3,
@@ -37,9 +38,7 @@ static struct {
 int ship_prepare(const struct job *job, struct error *error)
 {
     const size_t share = PIECE_BUDGET / job->node_count;
-    ship.piece_size = share < SMALLEST_PIECE  ? SMALLEST_PIECE
-                      : share > LARGEST_PIECE ? LARGEST_PIECE
-                                              : share;
+    ship.piece_size = MAX(SMALLEST_PIECE, MIN(share, LARGEST_PIECE));
     ship.deliveries = memory_new(job->node_count, sizeof *ship.deliveries);
     return manifest_create(&ship.manifest, job, error);
 }
@@ -102,7 +101,7 @@ static void send_piece(struct delivery *delivery)
     struct parcel *parcel = delivery->parcels[delivery->current];
     struct buffer piece = {0};
     struct error error;
-    if (manifest_read(parcel, delivery->offset, ship.piece_size, &piece, &error) < 0) {
+    if (parcel_read(parcel, delivery->offset, ship.piece_size, &piece, &error) < 0) {
         buffer_clear(&piece);
         give_up(delivery, finding_create("ship", "ship-failed", parcel->name, "%s", error.text));
         return;
@@ -131,7 +130,22 @@ static bool enqueue_other_builds(struct delivery *delivery, const struct verdict
     for (size_t i = 0; i < verdict->library_count; i++) {
         const struct library *theirs = &verdict->libraries[i];
         struct parcel *ours = manifest_find(&ship.manifest, theirs->name);
-        found |= ours && !text_equal(ours->build_id, theirs->build_id) && enqueue(delivery, ours);
+        if (ours && !text_equal(ours->build_id, theirs->build_id))
+            found |= enqueue(delivery, ours);
+    }
+    return found;
+}
+
+/* Returns whether there is anything new to send. */
+static bool enqueue_cures(struct delivery *delivery, const struct verdict *verdict)
+{
+    bool found = false;
+    for (const struct finding *finding = verdict->findings; finding; finding = finding->next) {
+        struct parcel *parcel = manifest_find(&ship.manifest, finding->subject);
+        if (parcel && finding_is_load_failure(finding))
+            found |= enqueue(delivery, parcel);
+        if (finding->status != 0 && text_equal(finding->kind, "symbol-not-found"))
+            found |= enqueue_other_builds(delivery, verdict);
     }
     return found;
 }
@@ -139,20 +153,12 @@ static bool enqueue_other_builds(struct delivery *delivery, const struct verdict
 static void on_verdict(void *context, struct unpack *answer)
 {
     struct delivery *delivery = context;
-    struct verdict verdict = verdict_unpack(answer);
-    answer->failed = false; /* an inquiry that ran out of time says nothing */
-    bool curable = false;
-    bool fails = false;
-    for (const struct finding *finding = verdict.findings; finding; finding = finding->next) {
-        struct parcel *parcel = manifest_find(&ship.manifest, finding->subject);
-        curable |= parcel && finding_is_load_failure(finding) && enqueue(delivery, parcel);
-        if (finding->status != 0 && text_equal(finding->kind, "symbol-not-found"))
-            curable |= enqueue_other_builds(delivery, &verdict);
-        fails |= finding->status != 0;
+    struct verdict verdict = question_read_answer(answer);
+    if (!enqueue_cures(delivery, &verdict)) {
+        if (verdict_has_failure(&verdict))
+            give_up(delivery, finding_copy(verdict.findings));
+        delivery->section++;
     }
-    if (!curable && fails)
-        give_up(delivery, finding_copy(verdict.findings));
-    delivery->section += !curable;
     delivery->unanswered--;
     verdict_clear(&verdict);
     advance(delivery);
