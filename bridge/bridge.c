@@ -70,9 +70,7 @@ bool bridge_blames_libraries(const struct finding *reason)
 static bool has_crashed(void)
 {
     const int status = bridge.capture.wait_status;
-    const int number = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
-    return number == SIGSEGV || number == SIGBUS || number == SIGILL || number == SIGFPE ||
-           number == SIGABRT;
+    return WIFSIGNALED(status) && inquiry_is_crash(spawn_exit_status(status));
 }
 
 static char *last_line(const struct buffer *text, const char *otherwise)
@@ -118,15 +116,16 @@ static struct finding *read_verdict(void)
 {
     struct unpack answer = unpack_buffer(&bridge.inquiry.output);
     struct verdict verdict = verdict_unpack(&answer);
-    struct finding **at = &verdict.findings;
-    while (*at && !((*at)->status && bridge_blames_libraries(*at)))
-        at = &(*at)->next;
-    struct finding *reason = *at;
-    if (reason) {
-        *at = reason->next;
-        reason->next = NULL;
-        reason->status = STATUS_OWN_FAILURE;
-        text_replace(&reason->stage, text_copy("rdma"));
+    const struct finding *proof = verdict.findings;
+    while (proof && !(proof->status && bridge_blames_libraries(proof)))
+        proof = proof->next;
+    struct finding *reason = NULL;
+    if (proof) {
+        struct finding alone = *proof;
+        alone.next = NULL;
+        alone.stage = "rdma";
+        alone.status = STATUS_OWN_FAILURE;
+        reason = finding_copy(&alone);
     }
     verdict_clear(&verdict);
     return reason;

@@ -22,6 +22,7 @@ void ssh_quote(struct buffer *command, const char *word)
         return;
     }
     buffer_format(command, "'");
+    /* Some shell heeds each of these even within quotes, so they go outside, behind a backslash. */
     for (const char *at = word; *at; at++)
         buffer_format(command, strchr("'!\\", *at) ? "'\\%c'" : "%c", *at);
     buffer_format(command, "'");
@@ -79,31 +80,25 @@ struct list ssh_arguments(const struct node *node, const char *command)
     return argv;
 }
 
-void ssh_start(struct node *node, const char *command, struct tether_start *start)
+void ssh_start(struct node *node, const char *command, struct tether_start start)
 {
     struct list argv = ssh_arguments(node, command);
     struct list environment = starter_environment(node->job);
     char *path = spawn_find_program(argv.items[0], &environment, ".");
-    start->spawn = (struct spawn){
+    start.spawn = (struct spawn){
         .path = path, .argv = argv.items, .environment = environment.items, .descriptor_count = 3};
     struct finding *failure = node->job->options.reuse_ssh ? secure_master_directory() : NULL;
     struct error error;
     if (!failure && !path)
         failure = finding_create("ssh", "ssh-failed", argv.items[0],
                                  "there is no %s on the launch host's PATH", argv.items[0]);
-    if (!failure && tether_start(node, start, &error) < 0)
+    if (!failure && tether_start(node, &start, &error) < 0)
         failure = finding_create("ssh", "ssh-failed", argv.items[0], "%s", error.text);
     if (failure)
         node_keeper_gone(node, failure);
-    start->spawn = (struct spawn){0};
     free(path);
     list_clear(&environment);
     list_clear(&argv);
-}
-
-uint32_t ssh_window(const struct job *job)
-{
-    return job->options.ssh_window;
 }
 
 /* The keeper then finds its stdin closed, and cleans up. */

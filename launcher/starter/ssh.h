@@ -8,11 +8,10 @@
 void ssh_quote(struct buffer *command, const char *word);
 /* The whole argument list. */
 struct list ssh_arguments(const struct node *node, const char *command);
-/* Fills in start->spawn. If ssh cannot be run, the node has failed. */
-void ssh_start(struct node *node, const char *command, struct tether_start *start);
+/* Supplies start.spawn. If ssh cannot be run, the node has failed. */
+void ssh_start(struct node *node, const char *command, struct tether_start start);
 
-/* These two serve as they are in a `struct starter`. */
-uint32_t ssh_window(const struct job *job);
+/* Serves as a starter's `abandon`. */
 void ssh_abandon(struct node *node);
 
 #endif

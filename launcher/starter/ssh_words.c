@@ -1,4 +1,5 @@
-/* Reads the cause of a failed login from what ssh and the login shell said. */
+/* The cause of a failed login. ssh exits with 255 whatever went wrong with it, and otherwise with
+ * the login shell's status, so the rest has to be read from their words. */
 #include "launcher/starter/ssh_words.h"
 
 #include "common/memory.h"

@@ -34,35 +34,46 @@ const struct starter *starter_choose(const struct job *job, const struct host *h
     return job->plan.batch == BATCH_SLURM ? &starter_slurm : &starter_ssh;
 }
 
-/* Starts the first queued node together with others of its kind. Returns whether there was room. */
-static bool start_some(struct job *job)
+static void take_from_queue(struct node *node)
+{
+    node_set_state(node, NODE_STARTING);
+    if (trace_is_on()) {
+        char *how = node->starter->describe(node);
+        trace(node, "%s", how);
+        free(how);
+    }
+}
+
+static void start_all_of_kind(struct job *job, const struct starter *starter)
+{
+    struct node **nodes = memory_new(job->nodes_in[NODE_QUEUED], sizeof(struct node *));
+    size_t count = 0;
+    for (uint32_t i = job->first_queued; i < job->node_count; i++) {
+        struct node *node = &job->nodes[i];
+        if (node->state == NODE_QUEUED && node->starter == starter) {
+            take_from_queue(node);
+            nodes[count++] = node;
+        }
+    }
+    starter->start_together(nodes, count);
+    free(nodes);
+}
+
+/* Returns whether there was room for the first queued node. */
+static bool start_next(struct job *job)
 {
     while (job->nodes[job->first_queued].state != NODE_QUEUED)
         job->first_queued++;
-    const struct starter *starter = job->nodes[job->first_queued].starter;
-    const uint32_t window = starter->window ? starter->window(job) : UINT32_MAX;
-    struct node **turn = NULL;
-    size_t count = 0;
-    for (uint32_t i = job->first_queued;
-         i < job->node_count && job->nodes_in[NODE_STARTING] < window; i++) {
-        struct node *node = &job->nodes[i];
-        if (node->state != NODE_QUEUED || node->starter != starter)
-            continue;
-        node_set_state(node, NODE_STARTING);
-        turn = memory_grow(turn, count, sizeof(struct node *));
-        turn[count++] = node;
-        if (trace_is_on()) {
-            char *how = starter->describe(node);
-            trace(node, "%s", how);
-            free(how);
-        }
-        if (starter->window)
-            break; /* it runs a process for each node, so nothing is gained by company */
+    struct node *node = &job->nodes[job->first_queued];
+    if (node->starter->logs_in && job->nodes_in[NODE_STARTING] >= job->options.ssh_window)
+        return false;
+    if (node->starter->start_together) {
+        start_all_of_kind(job, node->starter);
+    } else {
+        take_from_queue(node);
+        node->starter->start(node);
     }
-    if (count > 0)
-        starter->start(turn, count);
-    free(turn);
-    return count > 0;
+    return true;
 }
 
 static void on_rested(void *job)
@@ -77,7 +88,7 @@ void starter_start_queued(struct job *job)
         rest = loop_timer(on_rested, job);
     const double until = clock_now() + LONGEST_TURN;
     while (job->nodes_in[NODE_QUEUED] > 0 && !job->stop_signal && !loop_is_started(rest) &&
-           start_some(job))
+           start_next(job))
         if (clock_now() > until)
             loop_start_after(rest, 0);
 }

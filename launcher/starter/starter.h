@@ -12,10 +12,11 @@ struct starter {
     const char *name;
     /* The keeper's stdin and stdout lead to the launcher, and so can carry the link. */
     bool offers_stdio;
-    /* How many of its nodes may be starting at once. NULL: all of them. */
-    uint32_t (*window)(const struct job *job);
-    /* Borrows the array only for the call. */
-    void (*start)(struct node *const *nodes, size_t count);
+    /* Each start is a login, so --ssh-window limits how many are under way. */
+    bool logs_in;
+    /* It has one of these two. The second borrows the array only for the call. */
+    void (*start)(struct node *node);
+    void (*start_together)(struct node *const *nodes, size_t count);
     /* Stops waiting for the keeper, and ends whatever runs for it on the launch host. */
     void (*abandon)(struct node *node);
     /* For --dry-run and --trace: the command or call that starts it. Allocated. */

@@ -1,4 +1,5 @@
-/* One helper process that starts a whole group of keepers. */
+/* A group's helper process: starting it, pumping its streams, and letting go of each of its nodes
+ * exactly once. */
 #include "launcher/starter/starter_group.h"
 
 #include "common/environment.h"
@@ -17,6 +18,7 @@
 
 enum { READ_SIZE = 16 * 1024, MOST_COMPLAINTS = 1024 * 1024 };
 
+/* Groups are never freed. This keeps them from counting as leaks. */
 static SLIST_HEAD(, group) groups;
 
 static void run(struct group *group)
@@ -130,7 +132,8 @@ static void on_helper_end(void *context, int wait_status)
     free(how);
 }
 
-/* One socket for both ways would not do: srun tests its output by reading a byte from it. */
+/* One socket for both ways would not do: srun tests its output by reading a byte from it.
+ * Returns 0, or an errno. */
 static int start_helper(struct group *group, struct spawn helper)
 {
     int input[2] = {-1, -1};

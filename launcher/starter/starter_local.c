@@ -20,11 +20,11 @@ static void on_ended(struct node *node, int wait_status)
     node_keeper_gone(node, reason);
 }
 
-static void start_one(struct node *node)
+static void start(struct node *node)
 {
     const bool shares_stdin = input_can_be_inherited(&node->job->options);
     char *path = file_beside_self("minirun-keeper");
-    struct tether_start start = {
+    struct tether_start keeper = {
         .spawn = {.path = path,
                   .argv = (char *[]){path, NULL},
                   .environment = node->job->forwarding.local_login.items,
@@ -34,17 +34,11 @@ static void start_one(struct node *node)
         .orders = node_orders(node),
         .ended = on_ended};
     if (shares_stdin)
-        start.orders.flags |= ORDER_USER_STDIN;
+        keeper.orders.flags |= ORDER_USER_STDIN;
     struct error error;
-    if (tether_start(node, &start, &error) < 0)
+    if (tether_start(node, &keeper, &error) < 0)
         node_keeper_gone(node, finding_create("daemon", "cannot-start", path, "%s", error.text));
     free(path);
-}
-
-static void start(struct node *const *nodes, size_t count)
-{
-    for (size_t i = 0; i < count; i++)
-        start_one(nodes[i]);
 }
 
 static void abandon(struct node *node)

@@ -64,7 +64,7 @@ static void pack_kit(const struct job *job)
          library < here.libraries + here.library_count; library++)
         if (!strchr(library->name, '/') && !manifest_is_node_library(library->name))
             add_file(library->name, library->path);
-    pack_bytes(&kit.files, "", 0);
+    pack_bytes(&kit.files, "", 0); /* no name: the end */
     verdict_clear(&here);
     list_clear(&daemon.argv);
     free(bridge);
@@ -83,8 +83,8 @@ static char *write_command(void)
                   "test $(uname -m) = %s || { uname -m >&2; exit %d; }; "
                   "IFS= read -r t; t=${t:-$TMPDIR}; test -d \"$t\" || t=/tmp; "
                   "d=$t/minirun.%016" PRIx64 "; k=$d/minirun-keeper; "
-                  "mkdir -m 700 -- \"$d\" || exit %d; trap 'rm -rf -- \"$d\"' EXIT; trap exit HUP "
-                  "INT PIPE TERM; "
+                  "mkdir -m 700 -- \"$d\" || exit %d; trap 'rm -rf -- \"$d\"' EXIT; "
+                  "trap exit HUP INT PIPE TERM; "
                   "n=%zu; head -c $n >\"$k\" && test $(wc -c <\"$k\") = $n && "
                   "chmod -- 700 \"$k\" || exit %d; \"$k\"",
                   system.machine, STATUS_OTHER_MACHINE, unique, STATUS_CANNOT_WRITE,
@@ -125,24 +125,20 @@ static void on_ended(struct node *node, int wait_status)
     node_keeper_gone(node, reason);
 }
 
-static void start(struct node *const *nodes, size_t count)
+static void start(struct node *node)
 {
     if (kit.files.length == 0)
-        pack_kit(nodes[0]->job);
-    for (size_t i = 0; i < count; i++) {
-        struct tether_start start = {.orders = node_orders(nodes[i]),
-                                     .before = &kit.keeper,
-                                     .after = &kit.files,
-                                     .ended = on_ended};
-        start.orders.flags |= ORDER_FILES_FOLLOW;
-        char *command = write_command();
-        if (*kit.error.text)
-            node_keeper_gone(nodes[i],
-                             finding_create("ship", "ship-failed", "", "%s", kit.error.text));
-        else
-            ssh_start(nodes[i], command, &start);
-        free(command);
+        pack_kit(node->job);
+    if (*kit.error.text) {
+        node_keeper_gone(node, finding_create("ship", "ship-failed", "", "%s", kit.error.text));
+        return;
     }
+    struct tether_start script = {
+        .orders = node_orders(node), .before = &kit.keeper, .after = &kit.files, .ended = on_ended};
+    script.orders.flags |= ORDER_FILES_FOLLOW;
+    char *command = write_command();
+    ssh_start(node, command, script);
+    free(command);
 }
 
 static char *describe(const struct node *node)
@@ -153,7 +149,7 @@ static char *describe(const struct node *node)
 
 const struct starter starter_ship = {.name = "ssh",
                                      .offers_stdio = true,
-                                     .window = ssh_window,
+                                     .logs_in = true,
                                      .start = start,
                                      .abandon = ssh_abandon,
                                      .describe = describe};

@@ -149,7 +149,9 @@ static void hear(struct group *group, struct buffer *output)
         hear_line((struct step *)group, output->bytes + used);
         used = (size_t)(end + 1 - output->bytes);
     }
-    buffer_drop(output, output->length - used > LONGEST_LINE ? output->length : used);
+    buffer_drop(output, used);
+    if (output->length > LONGEST_LINE)
+        buffer_drop(output, output->length);
 }
 
 static struct list make_command(const struct group *group)
@@ -214,4 +216,4 @@ static char *describe(const struct node *node)
 }
 
 const struct starter starter_slurm = {
-    .name = "slurm", .start = start, .abandon = group_abandon, .describe = describe};
+    .name = "slurm", .start_together = start, .abandon = group_abandon, .describe = describe};

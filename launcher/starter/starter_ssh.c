@@ -1,6 +1,6 @@
 /* Starts a keeper over ssh. The command is one fixed line that any login shell understands;
  * everything of the user's follows on stdin, as data. */
-#include "common/memory.h"
+#include "common/text.h"
 #include "launcher/starter/ssh.h"
 #include "launcher/starter/ssh_words.h"
 #include "launcher/starter/starter.h"
@@ -26,16 +26,19 @@ static char *keeper_command(const struct job *job)
 
 static void on_ended(struct node *node, int wait_status);
 
-static void start_one(void *context)
+static void start(struct node *node)
+{
+    char *command = keeper_command(node->job);
+    ssh_start(node, command, (struct tether_start){.orders = node_orders(node), .ended = on_ended});
+    free(command);
+}
+
+static void on_time_to_retry(void *context)
 {
     struct node *node = context;
     loop_destroy(&node->retry);
-    if (node->state != NODE_STARTING)
-        return;
-    char *command = keeper_command(node->job);
-    ssh_start(node, command,
-              &(struct tether_start){.orders = node_orders(node), .ended = on_ended});
-    free(command);
+    if (node->state == NODE_STARTING)
+        start(node);
 }
 
 /* An sshd or a jump host with too many logins under way drops new ones. */
@@ -44,11 +47,12 @@ static bool retry_if_turned_away(struct node *node)
     if (node->state != NODE_STARTING || node->retries == MOST_RETRIES ||
         !strstr(buffer_text(&node->bulletin.other_text), "_exchange_identification"))
         return false;
-    const double delay =
-        FIRST_RETRY_DELAY * (1 << node->retries++) * (0.5 + randombytes_uniform(1000) / 1000.0);
+    /* At random, so that those who were turned away together do not come back together. */
+    const double jitter = 0.5 + randombytes_uniform(1000) / 1000.0;
+    const double delay = FIRST_RETRY_DELAY * (1U << node->retries++) * jitter;
     trace(node, "sshd dropped the connection; trying again in %.2f s", delay);
     bulletin_clear(&node->bulletin);
-    node->retry = loop_timer(start_one, node);
+    node->retry = loop_timer(on_time_to_retry, node);
     loop_start_after(node->retry, delay);
     return true;
 }
@@ -59,8 +63,8 @@ static bool lacks_minirun(const struct node *node, const struct finding *reason)
     const struct bulletin_reader *said = &node->bulletin;
     if (said->findings)
         return finding_is_load_failure(said->findings);
-    return said->version ? strcmp(said->version, PROTOCOL_VERSION) != 0
-                         : strcmp(reason->kind, "not-installed") == 0;
+    return said->version ? !text_equal(said->version, PROTOCOL_VERSION)
+                         : text_equal(reason->kind, "not-installed");
 }
 
 static void on_ended(struct node *node, int wait_status)
@@ -76,12 +80,6 @@ static void on_ended(struct node *node, int wait_status)
     }
 }
 
-static void start(struct node *const *nodes, size_t count)
-{
-    for (size_t i = 0; i < count; i++)
-        start_one(nodes[i]);
-}
-
 static char *describe(const struct node *node)
 {
     char *command = keeper_command(node->job);
@@ -94,7 +92,7 @@ static char *describe(const struct node *node)
 
 const struct starter starter_ssh = {.name = "ssh",
                                     .offers_stdio = true,
-                                    .window = ssh_window,
+                                    .logs_in = true,
                                     .start = start,
                                     .abandon = ssh_abandon,
                                     .describe = describe};

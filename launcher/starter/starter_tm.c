@@ -119,21 +119,31 @@ static void take_news(struct tasks *tasks, struct unpack news)
     const char *text = unpack_text(&news);
     if (news.failed)
         return;
-    if (kind == TM_READY) {
+    switch (kind) {
+    case TM_READY:
         tasks->joined = true;
         warn_of_large_environment(group->job);
         group_feed(group);
-    } else if (kind == TM_UNUSABLE || kind == TM_LOST) {
+        break;
+    case TM_UNUSABLE:
+        finding_append(&tasks->trouble, finding_create("tm", "tm-lost", "", "%s", text));
+        break;
+    case TM_LOST:
         finding_append(&tasks->trouble,
-                       finding_create("tm", "tm-lost", "", "%s%s",
-                                      kind == TM_LOST ? "PBS has stopped answering: " : "", text));
-    } else if (kind == TM_REFUSED) {
+                       finding_create("tm", "tm-lost", "", "PBS has stopped answering: %s", text));
+        break;
+    case TM_REFUSED:
         group_release(group, node,
                       finding_create("tm", "tm-refused", "", "PBS did not start a task: %s", text));
-    } else if (kind == TM_UNWATCHED) {
+        break;
+    case TM_UNWATCHED:
         group_release(group, node, NULL);
-    } else if (kind == TM_ENDED) {
+        break;
+    case TM_ENDED:
         group_release(group, node, explain_status(node, number));
+        break;
+    case TM_NEWS_COUNT:
+        break;
     }
 }
 
@@ -213,4 +223,4 @@ static char *describe(const struct node *node)
 }
 
 const struct starter starter_tm = {
-    .name = "tm", .start = start, .abandon = group_abandon, .describe = describe};
+    .name = "tm", .start_together = start, .abandon = group_abandon, .describe = describe};

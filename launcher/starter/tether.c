@@ -1,4 +1,5 @@
-/* A child of ours whose streams are a keeper's. */
+/* A keeper's streams, from the start of the child until the door takes them over. Login scripts may
+ * print anything first, so the keeper's own stdout begins behind a mark. */
 #include "launcher/starter/tether.h"
 
 #include "common/file.h"
@@ -24,18 +25,22 @@ struct tether {
     int stdio;
     int errors;
     struct evbuffer *unsent;
-    struct evbuffer *for_keeper;
-    size_t mark_matched;
+    struct evbuffer *for_keeper; /* held back until the mark has come */
+    size_t mark_matched;         /* how much of the mark has */
     struct watch *writable;
     struct watch *readable;
     struct watch *errors_readable;
 };
 
+static bool keeper_runs(const struct tether *tether)
+{
+    return tether->mark_matched == strlen(BULLETIN_STDOUT_MARK);
+}
+
 static void on_writable(void *context)
 {
     struct tether *tether = context;
-    const bool keeper_runs = tether->mark_matched == strlen(BULLETIN_STDOUT_MARK);
-    if (keeper_runs)
+    if (keeper_runs(tether))
         evbuffer_add_buffer(tether->unsent, tether->for_keeper);
     const bool broken = evbuffer_get_length(tether->unsent) > 0 &&
                         evbuffer_write(tether->unsent, tether->stdio) < 0 && errno != EAGAIN;
@@ -44,26 +49,35 @@ static void on_writable(void *context)
         return;
     }
     loop_stop(tether->writable);
-    if (keeper_runs) {
+    if (keeper_runs(tether)) {
         door_receive(tether->node->job->door, tether->stdio, TRANSPORT_STDIO);
         tether->stdio = -1;
     }
 }
 
+/* Returns how many of the bytes come before the end of the mark. */
+static size_t seek_mark(struct tether *tether, const char *bytes, size_t length)
+{
+    static const char mark[] = BULLETIN_STDOUT_MARK;
+    size_t used = 0;
+    for (; used < length && !keeper_runs(tether); used++) {
+        if (bytes[used] != mark[tether->mark_matched])
+            tether->mark_matched = 0;
+        if (bytes[used] == mark[tether->mark_matched])
+            tether->mark_matched++;
+    }
+    return used;
+}
+
 /* Peeks first, so as to take nothing that follows the mark. */
 static void on_readable(void *context)
 {
-    static const char mark[] = BULLETIN_STDOUT_MARK;
     struct tether *tether = context;
     char bytes[4096];
     const ssize_t got = recv(tether->stdio, bytes, sizeof bytes, MSG_PEEK);
-    size_t used = 0;
-    for (; (ssize_t)used < got && mark[tether->mark_matched]; used++)
-        tether->mark_matched = bytes[used] == mark[tether->mark_matched] ? tether->mark_matched + 1
-                                                                         : bytes[used] == mark[0];
-    if (used > 0)
-        recv(tether->stdio, bytes, used, 0);
-    if (!mark[tether->mark_matched] || got == 0 || (got < 0 && errno != EAGAIN)) {
+    if (got > 0)
+        recv(tether->stdio, bytes, seek_mark(tether, bytes, (size_t)got), 0);
+    if (keeper_runs(tether) || got == 0 || (got < 0 && errno != EAGAIN)) {
         loop_stop(tether->readable);
         on_writable(tether);
     }
@@ -130,7 +144,8 @@ static void queue_input(struct tether *tether, const struct tether_start *start)
     buffer_clear(&block);
 }
 
-static int spawn_child(struct tether *tether, struct spawn *spawn)
+/* Returns 0, or an errno. */
+static int spawn_child(struct tether *tether, struct spawn spawn)
 {
     int stdio[2] = {-1, -1};
     int errors[2] = {-1, -1};
@@ -139,12 +154,11 @@ static int spawn_child(struct tether *tether, struct spawn *spawn)
         pipe2(errors, O_CLOEXEC) < 0) {
         failure.code = errno;
     } else {
-        spawn->descriptors[STDIN_FILENO] = spawn->descriptors[STDOUT_FILENO] = stdio[1];
-        spawn->descriptors[STDERR_FILENO] = errors[1];
+        spawn.descriptors[STDIN_FILENO] = spawn.descriptors[STDOUT_FILENO] = stdio[1];
+        spawn.descriptors[STDERR_FILENO] = errors[1];
         setsockopt(stdio[1], SOL_SOCKET, SO_SNDBUF, &(int){ROOM_FOR_OUTPUT}, sizeof(int));
-        spawn->new_session =
-            true; /* out of reach of the terminal's Ctrl-C, which is for us to pass on */
-        tether->pid = spawn_start(spawn, &failure);
+        spawn.new_session = true; /* the terminal's Ctrl-C is for us to pass on */
+        tether->pid = spawn_start(&spawn, &failure);
     }
     tether->stdio = file_move_up(stdio[0]);
     tether->errors = file_move_up(errors[0]);
@@ -153,7 +167,7 @@ static int spawn_child(struct tether *tether, struct spawn *spawn)
     return failure.code;
 }
 
-int tether_start(struct node *node, struct tether_start *start, struct error *error)
+int tether_start(struct node *node, const struct tether_start *start, struct error *error)
 {
     struct tether *tether = memory_new(1, sizeof *tether);
     *tether = (struct tether){.node = node,
@@ -161,7 +175,7 @@ int tether_start(struct node *node, struct tether_start *start, struct error *er
                               .unsent = evbuffer_new(),
                               .for_keeper = evbuffer_new()};
     node->starter_data = tether;
-    const int cause = spawn_child(tether, &start->spawn);
+    const int cause = spawn_child(tether, start->spawn);
     if (cause) {
         destroy(tether);
         return error_set(error, "cannot run %s on the launch host: %s", start->spawn.path,

@@ -20,8 +20,8 @@ struct tether_start {
     tether_ended *ended;
 };
 
-/* Fills in the spawn's first three descriptors. On failure, `ended` is not called. */
-int tether_start(struct node *node, struct tether_start *start, struct error *error);
+/* Supplies the spawn's first three descriptors. On failure, `ended` is not called. */
+int tether_start(struct node *node, const struct tether_start *start, struct error *error);
 /* Signals its process group, if it still runs. Returns whether it did. */
 bool tether_signal(const struct node *node, int signal_number);
 

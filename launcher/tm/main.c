@@ -45,13 +45,14 @@ struct session {
     struct error error;
 };
 
-static void tell(const struct session *session, enum tm_news kind, uint32_t node, int number,
+/* `task` is NULL for news of the whole session. */
+static void tell(const struct session *session, enum tm_news kind, const struct task *task,
                  const char *text)
 {
     struct buffer news = {0};
     pack_u32(&news, kind);
-    pack_u32(&news, node);
-    pack_u32(&news, (uint32_t)number);
+    pack_u32(&news, task ? task->node : 0);
+    pack_u32(&news, task ? (uint32_t)task->status : 0);
     pack_text(&news, text);
     if (file_write_block(session->news_fd, &news) < 0)
         _exit(STATUS_OWN_FAILURE); /* the launcher is gone */
@@ -98,7 +99,7 @@ static int join_job(struct session *session, const char *library)
 
 static void settle(struct session *session, struct task *task, enum tm_news news, const char *text)
 {
-    tell(session, news, task->node, task->status, text);
+    tell(session, news, task, text);
     task->state = TASK_SETTLED;
     task->event = TM_NO_EVENT;
     session->unsettled--;
@@ -244,12 +245,12 @@ int main(int argc, char **argv)
 
     int result = join_job(&session, argc > 1 ? argv[1] : NULL);
     if (result < 0) {
-        tell(&session, TM_UNUSABLE, 0, 0, session.error.text);
+        tell(&session, TM_UNUSABLE, NULL, session.error.text);
     } else {
-        tell(&session, TM_READY, 0, 0, "");
+        tell(&session, TM_READY, NULL, "");
         result = start_tasks(&session) < 0 ? -1 : watch_tasks(&session);
         if (result < 0)
-            tell(&session, TM_LOST, 0, 0, session.error.text);
+            tell(&session, TM_LOST, NULL, session.error.text);
     }
     leave_job(&session);
     return result < 0 ? STATUS_OWN_FAILURE : 0;

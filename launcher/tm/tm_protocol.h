@@ -11,7 +11,7 @@
 /* A request:  u32 node, u32 line of the node file (from 0), list argv, list envp.
  * News:       u32 kind, u32 node, u32 number, text.
  * The node is the launcher's own number, and is only handed back. */
-enum { TM_REQUEST_LIMIT = 64 * 1024 * 1024, TM_NEWS_LIMIT = 16 * 1024 };
+enum { TM_REQUEST_LIMIT = 64 * 1024 * 1024 };
 
 enum tm_news {
     TM_READY,     /* requests are welcome */
