@@ -84,7 +84,7 @@ void examination_start(struct examination *examination)
     /* Where --ship has failed, the same fault would only be found again. */
     for (size_t i = 0; i < options->section_count && !node->failure; i++) {
         const struct section *section = &options->sections[i];
-        if (!question_concerns(node, i))
+        if (!plan_may_run(&node->job->plan, i, node->id))
             continue;
         examination->questions_open++;
         if (section->argv.count || options->check_objects.count)

@@ -5,16 +5,6 @@
 #include "common/environment.h"
 #include "transport/start.h"
 
-bool question_concerns(const struct node *node, size_t section)
-{
-    const struct pool *own = &node->job->plan.own_pools[section];
-    const struct pool *pool = own->count ? own : &node->job->plan.pool;
-    for (size_t i = 0; i < pool->count; i++)
-        if (pool->shares[i].host == node->id)
-            return true;
-    return pool->count == 0;
-}
-
 void question_ask(struct node *node, enum inquiry_purpose purpose, const struct section *section,
                   const struct list *objects, link_answered *answered, void *context)
 {

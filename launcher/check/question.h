@@ -4,8 +4,6 @@
 
 #include "launcher/job.h"
 
-/* May the program of that section run on this node? */
-bool question_concerns(const struct node *node, size_t section);
 /* With no program in `section`, the question concerns only the objects. */
 void question_ask(struct node *node, enum inquiry_purpose purpose, const struct section *section,
                   const struct list *objects, link_answered *answered, void *context);

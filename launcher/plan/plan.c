@@ -77,6 +77,21 @@ int plan_create(struct plan *plan, const struct options *options, const struct l
     return error_set(error, "the hosts have no slots");
 }
 
+static bool has_host(const struct pool *pool, uint32_t host)
+{
+    for (size_t i = 0; i < pool->count; i++)
+        if (pool->shares[i].host == host)
+            return true;
+    return false;
+}
+
+bool plan_may_run(const struct plan *plan, size_t section, uint32_t host)
+{
+    const struct pool *own = &plan->own_pools[section];
+    /* A rank file may name hosts that no list does. */
+    return has_host(own->count ? own : &plan->pool, host) || has_host(&plan->pinned, host);
+}
+
 static void name_nodes(const struct plan *plan, struct world *world)
 {
     list_clear(&world->node_names);

@@ -66,6 +66,8 @@ struct placement {
 /* Finds the hosts, and refuses whatever can be refused without knowing their shapes. */
 int plan_create(struct plan *plan, const struct options *options, const struct list *environment,
                 struct error *error);
+/* Before it is placed: may the program of that section get a rank on that host? */
+bool plan_may_run(const struct plan *plan, size_t section, uint32_t host);
 /* Places the first world. A failure leaves `placement` empty. */
 int plan_place(struct plan *plan, struct placement *placement, struct error *error);
 /* Places a world that a rank asks for, whose apps are already in `placement`. It may use hosts

@@ -175,7 +175,7 @@ static void advance(struct delivery *delivery)
         return;
     /* A node that joins later does so for a spawned program, which may be any of them. */
     while (delivery->section < options->section_count && node->job->phase == JOB_PREPARING &&
-           !question_concerns(node, delivery->section))
+           !plan_may_run(&node->job->plan, delivery->section, node->id))
         delivery->section++;
     if (delivery->section == options->section_count || node->host->is_local) {
         node_set_preparing(node, false);

@@ -182,6 +182,22 @@ static void combines_rank_files_with_options(void **state)
     check_examples(examples, COUNT_OF(examples), describe_plan);
 }
 
+/* --check and --ship pass over a host where no program may run. */
+static void expects_programs_on_pinned_hosts(void **state)
+{
+    (void)state;
+    write_file("ranks", "rank 0=n1\nrank 1=n9\n");
+    static const char *const lines[] = {"-rf ranks app", "-H n1 -rf ranks app",
+                                        "-rf ranks -H n1 a : -H n2 b"};
+    for (size_t i = 0; i < COUNT_OF(lines); i++) {
+        struct trial trial;
+        assert_int_equal(trial_plan(&trial, lines[i]), 0);
+        const size_t last = trial.options.section_count - 1;
+        assert_true(plan_may_run(&trial.plan, last, trial.placement.world.node_of[1]));
+        trial_clear(&trial);
+    }
+}
+
 static void reads_app_files(void **state)
 {
     (void)state;
@@ -310,6 +326,7 @@ int main(void)
         cmocka_unit_test(says_why_a_file_cannot_be_read),
         cmocka_unit_test(reads_rank_files),
         cmocka_unit_test(combines_rank_files_with_options),
+        cmocka_unit_test(expects_programs_on_pinned_hosts),
         cmocka_unit_test(reads_app_files),
         cmocka_unit_test(reads_allocations),
         cmocka_unit_test(keeps_each_hosts_place_in_the_allocation),
