@@ -103,7 +103,7 @@ static void read_line(struct reader *reader, const char *text)
         text_replace(&reader->sought, NULL);
     } else if (reader->is_mapped && text_starts(text, "file=") && strstr(text, ";  needed by ")) {
         text_replace(&reader->sought, load_map_debug_name(text_after(text, "=")));
-    } else if (reader->is_mapped) {
+    } else if (reader->attempt && reader->is_mapped) {
         read_error(reader->attempt, text);
     }
 }

@@ -1,4 +1,4 @@
-/* What a node knows about a death, apart from the loader. */
+/* Evidence from /proc and the cgroups: whether memory ran out, and what the CPU can do. */
 #include "diagnose/evidence.h"
 
 #include "common/file.h"

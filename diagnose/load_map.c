@@ -246,7 +246,7 @@ struct load_map load_map_of_plugins(const struct inquiry *inquiry, const struct 
 void load_map_list(const struct load_map *map, struct verdict *verdict)
 {
     /* A plug-in's host may be a mere stand-in. */
-    for (size_t i = load_map_plugin(map) ? 1 : 0; i < map->count; i++) {
+    for (size_t i = map->root > 0 ? 1 : 0; i < map->count; i++) {
         const struct loaded *object = &map->objects[i];
         const bool has_soname = i > 0 && i != map->root && !strchr(object->name, '/');
         if (*object->path)

@@ -1,4 +1,5 @@
-/* Where MPI libraries keep their plug-ins, and whether one would open. */
+/* Where MPI libraries keep their plug-ins, and whether one would open. None is really opened, as
+ * that would run its code: the loader is asked for a load map with the plug-in preloaded. */
 #include "diagnose/plugins.h"
 
 #include "common/environment.h"

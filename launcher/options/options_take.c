@@ -1,4 +1,5 @@
-/* Checking each option's value and storing it. */
+/* Checking each option's value and storing it. Most options share a handler for their type, which
+ * finds its field by the offset in the table. */
 #include "launcher/options/options_take.h"
 
 #include "common/environment.h"

@@ -1,4 +1,5 @@
-/* Reading an allocation from the variables and files of PBS, Slurm, Grid Engine and LSF. */
+/* Reading an allocation from the variables and files of PBS, Slurm, Grid Engine and LSF. The table
+ * of sources says which variable is read in which way. */
 #include "launcher/plan/allocation.h"
 
 #include "common/environment.h"

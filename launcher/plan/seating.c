@@ -156,6 +156,7 @@ static struct run next_seat(const struct policy *policy, struct domain *domain)
     const uint64_t index = domain->seated++;
     if (policy->bind_level > LEVEL_CORE && !policy->width)
         return domain->seats[index * domain->seat_count / domain->ranks];
+    /* NOLINTNEXTLINE(clang-analyzer-core.DivideZero): find_domains lists none without a seat */
     return domain->seats[index % domain->seat_count];
 }
 
