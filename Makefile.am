@@ -19,9 +19,9 @@ libdiagnose_a_SOURCES = diagnose/autopsy.c diagnose/autopsy.h diagnose/command.c
 	diagnose/command.h diagnose/complaint.c diagnose/complaint.h diagnose/dlopen_log.c \
 	diagnose/dlopen_log.h diagnose/elf.c diagnose/elf.h diagnose/evidence.c \
 	diagnose/evidence.h diagnose/exec.c diagnose/exec.h diagnose/explain.c diagnose/explain.h \
-	diagnose/inquiry.c diagnose/inquiry.h diagnose/mention.c diagnose/mention.h \
-	diagnose/plugins.c diagnose/plugins.h diagnose/search.c diagnose/search.h \
-	diagnose/survey.c diagnose/survey.h diagnose/trace.c diagnose/trace.h \
+	diagnose/inquiry.c diagnose/inquiry.h diagnose/load_map.c diagnose/load_map.h \
+	diagnose/mention.c diagnose/mention.h diagnose/plugins.c diagnose/plugins.h \
+	diagnose/preflight.c diagnose/preflight.h diagnose/search.c diagnose/search.h \
 	diagnose/unversioned.c diagnose/unversioned.h diagnose/verdict.c diagnose/verdict.h
 
 libtransport_a_SOURCES = transport/address.c transport/address.h transport/bulletin.c \
@@ -43,33 +43,39 @@ liblauncher_a_SOURCES = bridge/bridge.c bridge/bridge.h launcher/forwarding.c \
 	launcher/trace.h launcher/verbs.c launcher/verbs.h launcher/verbs_steer.c \
 	launcher/check/check.c launcher/check/check.h launcher/check/check_table.c \
 	launcher/check/check_table.h launcher/check/drift.c launcher/check/drift.h \
-	launcher/check/question.c launcher/check/question.h launcher/check/tally.c \
-	launcher/check/tally.h launcher/console/colour.c launcher/console/colour.h \
-	launcher/console/console.c launcher/console/console.h launcher/console/escape.c \
-	launcher/console/escape.h launcher/console/input.c launcher/console/input.h \
-	launcher/console/label.c launcher/console/label.h launcher/console/outlet.c \
-	launcher/console/outlet.h launcher/console/progress.c launcher/console/progress.h \
-	launcher/console/worker.c launcher/console/worker.h launcher/console/writer.c \
-	launcher/console/writer.h launcher/options/app_file.c launcher/options/app_file.h \
-	launcher/options/help.c launcher/options/help.h launcher/options/options.c \
-	launcher/options/options.h launcher/options/options_table.c \
+	launcher/check/examination.c launcher/check/examination.h launcher/check/gauge.c \
+	launcher/check/gauge.h launcher/check/question.c launcher/check/question.h \
+	launcher/check/tally.c launcher/check/tally.h launcher/console/colour.c \
+	launcher/console/colour.h launcher/console/console.c launcher/console/console.h \
+	launcher/console/escape.c launcher/console/escape.h launcher/console/input.c \
+	launcher/console/input.h launcher/console/label.c launcher/console/label.h \
+	launcher/console/outlet.c launcher/console/outlet.h launcher/console/progress.c \
+	launcher/console/progress.h launcher/console/worker.c launcher/console/worker.h \
+	launcher/console/writer.c launcher/console/writer.h launcher/options/app_file.c \
+	launcher/options/app_file.h launcher/options/help.c launcher/options/help.h \
+	launcher/options/options.c launcher/options/options.h launcher/options/options_settle.c \
+	launcher/options/options_settle.h launcher/options/options_table.c \
 	launcher/options/options_table.h launcher/options/options_take.c \
-	launcher/options/options_take.h launcher/options/text_file.c launcher/options/text_file.h \
+	launcher/options/options_take.h launcher/options/policy_words.c \
+	launcher/options/policy_words.h launcher/options/text_file.c launcher/options/text_file.h \
+	launcher/options/unknown_option.c launcher/options/unknown_option.h \
 	launcher/plan/allocation.c launcher/plan/allocation.h launcher/plan/binding.c \
-	launcher/plan/binding.h launcher/plan/dry_run.c launcher/plan/dry_run.h \
-	launcher/plan/host_list.c launcher/plan/host_list.h launcher/plan/host_range.c \
-	launcher/plan/host_range.h launcher/plan/hosts.c launcher/plan/hosts.h \
-	launcher/plan/placement.c launcher/plan/placement.h launcher/plan/plan.c \
-	launcher/plan/plan.h launcher/plan/plan_display.c launcher/plan/plan_display.h \
-	launcher/plan/policy.c launcher/plan/policy.h launcher/plan/pools.c launcher/plan/pools.h \
-	launcher/plan/rank_file.c launcher/plan/rank_file.h launcher/report/compare.c \
-	launcher/report/compare.h launcher/report/report.c launcher/report/report.h \
-	launcher/report/report_echo.c launcher/report/report_echo.h launcher/report/report_group.c \
-	launcher/report/report_json.c launcher/report/report_json.h launcher/report/report_text.c \
-	launcher/report/report_text.h launcher/ship/manifest.c launcher/ship/manifest.h \
-	launcher/ship/ship.c launcher/ship/ship.h launcher/starter/ssh.c launcher/starter/ssh.h \
-	launcher/starter/ssh_words.c launcher/starter/ssh_words.h launcher/starter/starter.c \
-	launcher/starter/starter.h launcher/starter/starter_group.c \
+	launcher/plan/binding.h launcher/plan/dealer.c launcher/plan/dealer.h \
+	launcher/plan/dry_run.c launcher/plan/dry_run.h launcher/plan/host_list.c \
+	launcher/plan/host_list.h launcher/plan/host_range.c launcher/plan/host_range.h \
+	launcher/plan/hosts.c launcher/plan/hosts.h launcher/plan/placement.c \
+	launcher/plan/placement.h launcher/plan/plan.c launcher/plan/plan.h \
+	launcher/plan/plan_display.c launcher/plan/plan_display.h launcher/plan/policy.c \
+	launcher/plan/policy.h launcher/plan/pools.c launcher/plan/pools.h \
+	launcher/plan/rank_file.c launcher/plan/rank_file.h launcher/plan/seating.c \
+	launcher/plan/seating.h launcher/report/compare.c launcher/report/compare.h \
+	launcher/report/report.c launcher/report/report.h launcher/report/report_echo.c \
+	launcher/report/report_echo.h launcher/report/report_group.c launcher/report/report_json.c \
+	launcher/report/report_json.h launcher/report/report_text.c launcher/report/report_text.h \
+	launcher/ship/manifest.c launcher/ship/manifest.h launcher/ship/parcel.c \
+	launcher/ship/parcel.h launcher/ship/ship.c launcher/ship/ship.h launcher/starter/ssh.c \
+	launcher/starter/ssh.h launcher/starter/ssh_words.c launcher/starter/ssh_words.h \
+	launcher/starter/starter.c launcher/starter/starter.h launcher/starter/starter_group.c \
 	launcher/starter/starter_group.h launcher/starter/starter_local.c \
 	launcher/starter/starter_ship.c launcher/starter/starter_slurm.c \
 	launcher/starter/starter_ssh.c launcher/starter/starter_tm.c launcher/starter/tether.c \

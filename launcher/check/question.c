@@ -1,18 +1,9 @@
-/* Asks whether a program would load. */
+/* Asks whether a program would load. A daemon is told of it as a world of one app, so that it
+ * finds the program and makes its environment just as it would for a rank. */
 #include "launcher/check/question.h"
 
 #include "common/environment.h"
 #include "transport/start.h"
-
-bool question_concerns(const struct node *node, size_t section)
-{
-    const struct pool *own = &node->job->plan.own_pools[section];
-    const struct pool *pool = own->count ? own : &node->job->plan.pool;
-    for (size_t i = 0; i < pool->count; i++)
-        if (pool->shares[i].host == node->id)
-            return true;
-    return pool->count == 0;
-}
 
 void question_ask(struct node *node, enum inquiry_purpose purpose, const struct section *section,
                   const struct list *objects, link_answered *answered, void *context)
@@ -27,6 +18,12 @@ void question_ask(struct node *node, enum inquiry_purpose purpose, const struct 
     pack_list(&body, objects);
     world_pack(&body, &(struct world){.apps = &app, .app_count = 1});
     link_ask(node->link, MESSAGE_INQUIRE, &body, answered, context);
+}
+
+struct verdict question_read_answer(struct unpack *answer)
+{
+    struct unpack copy = *answer;
+    return verdict_unpack(&copy);
 }
 
 struct verdict question_libraries_here(const struct job *job, const struct section *section,

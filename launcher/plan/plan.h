@@ -1,4 +1,4 @@
-/* Where everything is to run. Planning contacts nobody: it takes values and returns values. */
+/* Where everything is to run. Planning reads the files that name hosts, and contacts nobody. */
 #ifndef LAUNCHER_PLAN_PLAN_H
 #define LAUNCHER_PLAN_PLAN_H
 
@@ -59,13 +59,15 @@ struct plan {
 /* A world with its ranks placed. Its id and name are left to the caller. */
 struct placement {
     struct world world;
-    struct list
-        bindings; /* for each rank a CPU list such as "0-3,8", or ""; empty if none is bound */
+    /* For each rank a CPU list such as "0-3,8", or "". Empty if none is bound. */
+    struct list bindings;
 };
 
 /* Finds the hosts, and refuses whatever can be refused without knowing their shapes. */
 int plan_create(struct plan *plan, const struct options *options, const struct list *environment,
                 struct error *error);
+/* Before it is placed: may the program of that section get a rank on that host? */
+bool plan_may_run(const struct plan *plan, size_t section, uint32_t host);
 /* Places the first world. A failure leaves `placement` empty. */
 int plan_place(struct plan *plan, struct placement *placement, struct error *error);
 /* Places a world that a rank asks for, whose apps are already in `placement`. It may use hosts

@@ -171,6 +171,8 @@ static void combines_rank_files_with_options(void **state)
         {"-H t1,t2 -rf ranks --bind-to none -n 1 a : -n 1 b", "t2 t9"},
         {"I_MPI_PERHOST=1 -H t1,t2 -rf ranks app", "t2:1,3 t9:0,2"},
         {"MINIRUN_MAP_BY=core:PE=2 -H t1,t2 -rf ranks app", "t2:1,3 t9:0,2"},
+        {"-H t1,t2 -rf ranks --map-by slot:span app", "t2:1,3 t9:0,2"},
+        {"MINIRUN_MAP_BY=package:span -H t1,t2 -rf ranks app", "t2:1,3 t9:0,2"},
         {"-H t1,t2 -rf ranks -n 3 app", "error: ranks has no line for rank 2"},
         {"-rf ranks --map-by node app", "error: a rank file leaves no room"},
         {"-rf ranks -ppn 2 app", "error: a rank file leaves no room"},
@@ -178,6 +180,22 @@ static void combines_rank_files_with_options(void **state)
         {"--map-by rankfile app", "error: expected rankfile:file=PATH"},
     };
     check_examples(examples, COUNT_OF(examples), describe_plan);
+}
+
+/* --check and --ship pass over a host where no program may run. */
+static void expects_programs_on_pinned_hosts(void **state)
+{
+    (void)state;
+    write_file("ranks", "rank 0=n1\nrank 1=n9\n");
+    static const char *const lines[] = {"-rf ranks app", "-H n1 -rf ranks app",
+                                        "-rf ranks -H n1 a : -H n2 b"};
+    for (size_t i = 0; i < COUNT_OF(lines); i++) {
+        struct trial trial;
+        assert_int_equal(trial_plan(&trial, lines[i]), 0);
+        const size_t last = trial.options.section_count - 1;
+        assert_true(plan_may_run(&trial.plan, last, trial.placement.world.node_of[1]));
+        trial_clear(&trial);
+    }
 }
 
 static void reads_app_files(void **state)
@@ -308,6 +326,7 @@ int main(void)
         cmocka_unit_test(says_why_a_file_cannot_be_read),
         cmocka_unit_test(reads_rank_files),
         cmocka_unit_test(combines_rank_files_with_options),
+        cmocka_unit_test(expects_programs_on_pinned_hosts),
         cmocka_unit_test(reads_app_files),
         cmocka_unit_test(reads_allocations),
         cmocka_unit_test(keeps_each_hosts_place_in_the_allocation),
