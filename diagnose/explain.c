@@ -60,6 +60,12 @@ static bool add_ignored_copy(const struct matter *matter, const struct place *pl
                        from_variable ? "LD_LIBRARY_PATH" : "$ORIGIN");
         finding_detail(finding, "try", "link it with -Wl,-rpath,%s, or drop the privilege",
                        place->real_path);
+    } else if (*place->directory != '/') {
+        finding_detail(finding, "but",
+                       "the wrapper %s changed directory, or cleared or changed LD_LIBRARY_PATH",
+                       map->wrapper);
+        finding_detail(finding, "try", "write %s in LD_LIBRARY_PATH, and make %s pass that on",
+                       place->real_path, map->wrapper);
     } else {
         finding_detail(finding, "but",
                        "the wrapper %s cleared or changed LD_LIBRARY_PATH in the environment",
@@ -98,7 +104,11 @@ static struct finding *explain_missing(const struct matter *matter)
         return finding;
     const bool has_namesake = search_describe(&matter->search, name, finding);
     const struct place *absent = first_absent_place(&matter->search);
-    if (copy)
+    if (copy && copy->source == PLACE_LIBRARY_PATH && *copy->directory != '/')
+        finding_detail(finding, "try",
+                       "write %s in LD_LIBRARY_PATH, in case a wrapper changes directory",
+                       copy->real_path);
+    else if (copy)
         finding_detail(finding, "try", "add %s to LD_LIBRARY_PATH", copy->directory);
     else if (has_namesake)
         finding_detail(finding, "try", "repair or replace that file");
@@ -134,6 +144,20 @@ static struct finding *explain_unusable(const struct matter *matter)
     free(flaw);
     free(mount);
     return finding;
+}
+
+/* Says how to have the loader take another copy of a library. An RPATH beats LD_LIBRARY_PATH. */
+static void advise_other_copy(const struct matter *matter, const char *path,
+                              const char *usual_advice, struct finding *finding)
+{
+    const struct place *place = search_sound_copy(&matter->search, text_base_name(path));
+    if (place && text_starts(place->origin, "the RPATH"))
+        finding_detail(finding, "try",
+                       "replace that file, or link with -Wl,--enable-new-dtags:\n"
+                       "%s comes before LD_LIBRARY_PATH",
+                       place->origin);
+    else
+        finding_detail(finding, "try", "%s", usual_advice);
 }
 
 /* Of the versions in the same series as `like` (GLIBC_2.17, GLIBC_2.34), the newest, or NULL. */
@@ -177,7 +201,8 @@ static struct finding *explain_version(const struct matter *matter)
     if (text_starts(wanted, "GLIBC_") || !is_older)
         finding_detail(finding, "try", "build against the libraries that the node has");
     else
-        finding_detail(finding, "try", "update it there, or put a newer one on LD_LIBRARY_PATH");
+        advise_other_copy(matter, complaint->object,
+                          "update it there, or put a newer one on LD_LIBRARY_PATH", finding);
     list_clear(&needed);
     list_clear(&present);
     return finding;
@@ -243,7 +268,8 @@ static struct finding *explain_symbol(const struct matter *matter)
                        "install the libraries that it was built with, or rebuild it");
     } else if (loaded) {
         finding_detail(finding, "defined in", "%s, but the loader takes %s", definer, loaded->path);
-        finding_detail(finding, "try", "put the right copy first on LD_LIBRARY_PATH");
+        advise_other_copy(matter, loaded->path, "put the right copy first on LD_LIBRARY_PATH",
+                          finding);
     } else if (load_map_plugin(matter->map)) {
         finding_detail(finding, "defined in",
                        "%s, which the plug-in does not list as a dependency;\n"

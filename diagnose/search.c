@@ -45,8 +45,11 @@ static void add_place(struct search *search, struct place place)
 static void add_path(struct search *search, const char *path, const char *owner, struct place place)
 {
     char *home = text_directory_name(owner);
-    for (const char *at = path && *path ? path : NULL; at; at = text_after(at, ":")) {
-        char *element = text_copy_part(at, strcspn(at, ":"));
+    const char *separators = place.source == PLACE_LIBRARY_PATH ? ":;" : ":";
+    for (const char *at = path && *path ? path : NULL, *end = NULL; at;
+         at = *end ? end + 1 : NULL) {
+        end = at + strcspn(at, separators);
+        char *element = text_copy_part(at, (size_t)(end - at));
         const char *rest = text_after(element, "$ORIGIN");
         if (!rest)
             rest = text_after(element, "${ORIGIN}");

@@ -155,6 +155,10 @@ static void on_deadline(void *context)
             finding_create(stage, "start-timeout", "", "timed out after %g s (--start-timeout): %s",
                            node->job->options.start_timeout, states[node->state].awaited);
         finding_detail(failure, "started by", "%s", node->starter->name);
+        if (node->state == NODE_STARTING && node->starter->logs_in)
+            finding_detail(
+                failure, "try",
+                "log in by hand; a login script must not wait for input or exec a shell");
         finding_quote(failure, buffer_text(&node->bulletin.other_text));
         node->failure_is_explained = true;
         node_fail(node, failure);
@@ -178,14 +182,20 @@ int node_init(struct job *job, uint32_t id, struct error *error)
     return 0;
 }
 
+void node_drop(struct node *node)
+{
+    if (node->state == NODE_UNUSED || is_over(node))
+        return;
+    end(node, NODE_DONE);
+    node_abandon(node);
+}
+
 void node_dismiss(struct node *node)
 {
-    if (node->state == NODE_READY) {
+    if (node->state == NODE_READY)
         link_send(node->link, MESSAGE_FINISH, NULL);
-    } else if (node->state != NODE_UNUSED && !is_over(node)) {
-        end(node, NODE_DONE);
-        node_abandon(node);
-    }
+    else
+        node_drop(node);
 }
 
 void node_finish(struct node *node)

@@ -74,6 +74,8 @@ void node_admit(struct node *node, enum transport transport, int fd, const struc
 /* The job is over for it: a ready node is to clean up, and one that is still starting is dropped.
  */
 void node_dismiss(struct node *node);
+/* Gives it up, with no blame. */
+void node_drop(struct node *node);
 /* It has cleaned up. */
 void node_finish(struct node *node);
 /* Has its starter end its keeper, if that is still alive. */

@@ -1,6 +1,7 @@
 /* A node's link: taking it on, and what follows when it breaks or falls silent. */
 #include "launcher/node.h"
 
+#include "common/text.h"
 #include "launcher/inbox.h"
 #include "launcher/report/report_text.h"
 #include "launcher/starter/starter.h"
@@ -8,11 +9,16 @@
 
 #define SILENCE_WORTH_A_WARNING 10.0
 
-static void on_lost(void *node, const char *reason)
+static void on_lost(void *context, const char *reason)
 {
-    node_fail(node,
-              finding_create("link", "link-lost", "", "the %s link to minirun's daemon broke: %s",
-                             node_transport_name(node), reason));
+    struct node *node = context;
+    struct finding *failure =
+        finding_create("link", "link-lost", "", "the %s link to minirun's daemon broke: %s",
+                       node_transport_name(node), reason);
+    if (text_equal(reason, LINK_MALFORMED) && text_equal(node_transport_name(node), "ssh"))
+        finding_detail(failure, "try",
+                       "see whether a login script there leaves a process that prints on stdout");
+    node_fail(node, failure);
 }
 
 static void on_silent(void *context, double seconds)

@@ -141,7 +141,7 @@ static void deliver_messages(struct link *link)
                 link->handlers->received(link->context, &message);
         }
         if ((next.failed || message.body.failed) && link->in >= 0)
-            lose(link, "a message was malformed");
+            lose(link, LINK_MALFORMED);
     }
     buffer_drop(&link->received, link->received.length - rest.left);
 }

@@ -11,6 +11,8 @@
 
 enum { LINK_LARGEST_MESSAGE = 1 << 30 };
 
+#define LINK_MALFORMED "a message was malformed"
+
 struct link;
 
 struct link_handlers {

@@ -231,9 +231,13 @@ static char *show_range(const struct answer *answer, const struct examination *e
     const int decimals = measure->decimals;
     if (most == 0)
         return text_copy("-");
-    if (least == most)
-        return text_format("%.*f %s", decimals, most, measure->unit);
-    return text_format("%.*f-%.*f %s", decimals, least, decimals, most, measure->unit);
+    char *low = text_format("%.*f", decimals, least);
+    char *high = text_format("%.*f", decimals, most);
+    char *range = text_equal(low, high) ? text_format("%s %s", high, measure->unit)
+                                        : text_format("%s-%s %s", low, high, measure->unit);
+    free(low);
+    free(high);
+    return range;
 }
 
 /* Every remark in a summary follows a comma. */

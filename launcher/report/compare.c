@@ -166,8 +166,23 @@ static void compare(struct comparison *comparison, struct finding *finding)
     }
 }
 
+/* The nodes cannot know what they were not sent. */
+static void mention_withheld_path(const struct job *job)
+{
+    if (!environment_get(&job->environment, "LD_LIBRARY_PATH") ||
+        environment_get(&job->forwarding.variables, "LD_LIBRARY_PATH"))
+        return;
+    for (size_t i = 0; i < job->report.count; i++)
+        for (struct finding *one = job->report.incidents[i]->findings; one; one = one->next)
+            if (text_equal(one->kind, "library-not-found"))
+                finding_detail(one, "note",
+                               "your LD_LIBRARY_PATH was not forwarded to all ranks; -x "
+                               "LD_LIBRARY_PATH would");
+}
+
 void compare_with_launch_host(struct job *job)
 {
+    mention_withheld_path(job);
     if (job->node_count == 1 && job->nodes[0].host->is_local)
         return;
     struct comparison comparison = {.job = job, .on_host = "on "};

@@ -32,6 +32,7 @@ static void start(struct node *node)
                   .descriptor_count = shares_stdin ? 4 : 3,
                   .outlives_parent = true}, /* it has to clean up if we are killed */
         .orders = node_orders(node),
+        .is_keeper_itself = true,
         .ended = on_ended};
     if (shares_stdin)
         keeper.orders.flags |= ORDER_USER_STDIN;

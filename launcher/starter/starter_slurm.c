@@ -115,9 +115,35 @@ static void keep_line(struct buffer *lines, const char *line)
     buffer_add_tail(lines, "\n", 1, LONGEST_LINE);
 }
 
+/* If it cannot reach one node, srun names it, and then kills the tasks on all the others. Those
+ * nodes are not to blame. Returns whether the line says either. */
+static bool hear_of_failed_launch(const struct group *group, const char *line)
+{
+    char name[256] = "";
+    int rest = 0;
+    sscanf(line, "srun: error: Task launch for %*s failed on node %255[^:]: %n", name, &rest);
+    struct task failed = {0};
+    identify(group, &failed, name);
+    if (failed.node && rest > 0) {
+        struct finding *finding = finding_create("slurm", "starter-failed", "srun",
+                                                 "srun cannot start a task there: %s", line + rest);
+        finding_detail(finding, "try", "check the node and its slurmd");
+        node_fail(failed.node, finding);
+        failed.node->failure_is_explained = true;
+        return true;
+    }
+    if (!text_starts(line, "srun: error: Application launch failed") || !group->job->doomed)
+        return false;
+    for (size_t i = 0; i < group->count; i++)
+        node_drop(group->nodes[i]);
+    return true;
+}
+
 /* "3: words" comes from task 3, and "srun: error: n7: task 3: Killed" is the end of it. */
 static void hear_line(struct step *step, const char *line)
 {
+    if (hear_of_failed_launch(&step->group, line))
+        return;
     char name[256] = "";
     char digits[10] = "";
     int rest = 0;

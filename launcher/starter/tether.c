@@ -25,8 +25,8 @@ struct tether {
     int stdio;
     int errors;
     struct evbuffer *unsent;
-    struct evbuffer *for_keeper; /* held back until the mark has come */
-    size_t mark_matched;         /* how much of the mark has */
+    struct evbuffer *for_keeper; /* held back until it has greeted us */
+    size_t mark_matched;         /* how much of the mark on stdout has come */
     struct watch *writable;
     struct watch *readable;
     struct watch *errors_readable;
@@ -40,7 +40,7 @@ static bool keeper_runs(const struct tether *tether)
 static void on_writable(void *context)
 {
     struct tether *tether = context;
-    if (keeper_runs(tether))
+    if (keeper_runs(tether) || tether->node->bulletin.version)
         evbuffer_add_buffer(tether->unsent, tether->for_keeper);
     const bool broken = evbuffer_get_length(tether->unsent) > 0 &&
                         evbuffer_write(tether->unsent, tether->stdio) < 0 && errno != EAGAIN;
@@ -95,9 +95,12 @@ static bool hear(struct tether *tether)
     return got > 0;
 }
 
-static void on_errors_readable(void *tether)
+static void on_errors_readable(void *context)
 {
+    struct tether *tether = context;
     hear(tether);
+    if (evbuffer_get_length(tether->for_keeper) > 0)
+        on_writable(tether);
 }
 
 static void destroy(struct tether *tether)
@@ -136,7 +139,7 @@ static void queue_input(struct tether *tether, const struct tether_start *start)
     if (start->before)
         evbuffer_add_reference(tether->unsent, start->before->bytes, start->before->length, NULL,
                                NULL);
-    struct evbuffer *rest = start->before ? tether->for_keeper : tether->unsent;
+    struct evbuffer *rest = start->is_keeper_itself ? tether->unsent : tether->for_keeper;
     evbuffer_add(rest, block.bytes, block.length);
     if (start->after)
         evbuffer_add_reference(rest, start->after->bytes, start->after->length, NULL, NULL);

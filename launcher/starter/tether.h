@@ -13,8 +13,10 @@ typedef void tether_ended(struct node *node, int wait_status);
 struct tether_start {
     struct spawn spawn;
     struct orders orders;
-    /* Bytes for its stdin before and after the orders. They must outlive the tether. If anything
-     * goes before, the orders wait for the keeper, so that nobody else can read them by mistake. */
+    /* Otherwise the orders wait for the keeper's greeting: a login script might exec another shell,
+     * which would run them as commands. */
+    bool is_keeper_itself;
+    /* Bytes for its stdin before and after the orders. They must outlive the tether. */
     const struct buffer *before;
     const struct buffer *after;
     tether_ended *ended;

@@ -172,3 +172,25 @@ END
     kill "$launcher"
     ends_with 143
 }
+
+@test "the wrapper of a rank that aborts passes on its last words, and cleans up" {
+    launch 42 -n 1 bash -c 'trap "touch cleaned" EXIT
+        sh -c "echo bad mesh; echo cmd=abort exitcode=42 >&$PMI_FD; exec sleep 999" | { sleep 0.2; cat; }'
+    equal "$output" "bad mesh"
+    [[ -e cleaned ]]
+}
+
+@test "a pause that outlasts the start timeout costs no node that was still starting" {
+    mkfifo go
+    echo "touch $WORK/logged-in; read -r <$WORK/go" >"$HOME/.bashrc"
+    defer rm "$HOME/.bashrc"
+    launch_in_background --start-timeout 3 -H n1 echo ran
+    eventually test -e logged-in
+    kill -TSTP "$launcher"
+    eventually grep -q '^State:.T' "/proc/$launcher/status"
+    sleep 3.1
+    kill -CONT "$launcher"
+    echo >go
+    ends_with 0
+    equal "$output" ran
+}

@@ -201,3 +201,48 @@ END
     launch 125 --no-such-option true
     report '[.exit_status, (.failures | length)]' '[125,1]'
 }
+
+@test "PMIx clients that would exhaust the descriptors are refused, not left waiting" {
+    needs_mpi openmpi
+    ulimit -n 168
+    launch 125 -n 40 "$(mpi_program openmpi probe)"
+    blames head too-few-descriptors
+    launch 125 -n 30 sh -c 'exec "$0"' "$(mpi_program openmpi probe)"
+    blames head too-few-descriptors
+    launch 125 -n 41 true
+    never_says stopped
+}
+
+@test "many Open MPI ranks run with a TMPDIR that is nearly full" {
+    needs_mpi openmpi
+    mkdir small
+    on n2 mount -t tmpfs -o size=2m tmpfs "$WORK/small"
+    defer on n2 umount "$WORK/small"
+    launch 0 -H n2:16 -x "TMPDIR=$WORK/small" "$(mpi_program openmpi probe)"
+    equal "$output" "size=16 sum=120"
+}
+
+@test "a shell that a login script starts never reads the orders" {
+    echo "exec tee $WORK/read-by-shell >/dev/null" >"$HOME/.bashrc"
+    defer rm "$HOME/.bashrc"
+    launch 125 --start-timeout 3 -H n1 true
+    blames n1 start-timeout
+    says "a login script must not wait for input"
+    equal "$(wc -c <read-by-shell)" 0
+}
+
+@test "a login script that prints into the ssh link is suspected" {
+    echo "{ read -r <$WORK/go; echo 'you are over quota'; } &" >"$HOME/.bashrc"
+    defer rm "$HOME/.bashrc"
+    mkfifo go
+    launch 125 --transport ssh -H n1 sh -c 'echo >go; exec sleep 999'
+    says "a login script there leaves a process that prints"
+}
+
+@test "ranks that use up the limit on processes still get their output and the report" {
+    needs_root
+    cp -a "$MINIRUN_BUILD"/{bin,libexec} . && chmod -R a+rwX .
+    run -125 setpriv --reuid 54321 --regid 54321 --clear-groups env ASAN_OPTIONS=detect_leaks=0 bash -c \
+        'ulimit -u 20; exec bin/minirun -n 40 sh -c "echo started; exec sleep 999"'
+    [[ $output == *started* && $output == *"ulimit -u"* ]]
+}

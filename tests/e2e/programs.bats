@@ -65,3 +65,20 @@ netpipe() {
     ln -s "$MINIRUN_CONDA/mpich5/lib/libmpi.so.12" libmpich.so.12
     netpipe NPmpich2 -x "LD_LIBRARY_PATH=$WORK:$MINIRUN_CONDA/mpich5/lib"
 }
+
+@test "advice on LD_LIBRARY_PATH is given only where it can work" {
+    mkdir old new
+    cc -shared -fPIC -x c -o old/libpart.so - <<<'int other;'
+    cc -shared -fPIC -x c -o new/libpart.so - <<<'int part;'
+    echo 'extern int part; int main(void) { return part; }' >main.c
+    cc -o plain main.c -Lnew -lpart
+    cc -o pinned main.c -Lnew -lpart -Wl,--disable-new-dtags,-rpath,"$WORK/old"
+    launch 127 -x "LD_LIBRARY_PATH=$WORK/new" -n 1 ./pinned
+    says "the RPATH of ./pinned comes before LD_LIBRARY_PATH"
+    launch 127 -x LD_LIBRARY_PATH=new -n 1 sh -c "cd / && exec $WORK/plain"
+    says "write $WORK/new in LD_LIBRARY_PATH"
+    launch 127 -x 'LD_LIBRARY_PATH=/one;/two' -n 1 ./plain
+    says "/one (from LD_LIBRARY_PATH" "/two (from LD_LIBRARY_PATH"
+    LD_LIBRARY_PATH=$WORK/new launch 127 -genvnone -n 1 ./plain
+    says "your LD_LIBRARY_PATH was not forwarded"
+}

@@ -181,3 +181,10 @@ END
     launch 125 --launcher slurm -host n1 true
     says Slurm
 }
+
+# Last, because n2 does not come back.
+@test "a node whose slurmd is down is blamed alone, although srun kills the other tasks" {
+    allocate 125 --no-kill -N3 bash -c 'kill -KILL $0 && exec minirun true' "$(pid_on n2 slurmd)"
+    blames n2 starter-failed
+    says "srun cannot start a task there"
+}
