@@ -4,6 +4,7 @@
 
 #include "common/file.h"
 #include "common/text.h"
+#include "transport/orders.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -34,7 +35,7 @@ int cargo_file_create(const char *directory, const char *name, bool executable)
 struct finding *cargo_file_failure(const char *directory, const char *name, int cause)
 {
     /* The private directory's own name differs from node to node, and is of no interest. */
-    const char *private_part = strstr(directory, "/minirun.");
+    const char *private_part = strstr(directory, "/" PRIVATE_DIRECTORY_STEM);
     const int length = (int)(private_part ? (size_t)(private_part - directory) : strlen(directory));
     struct finding *failure =
         finding_create("ship", "ship-failed", name, "cannot ship %s to %.*s: %s", name, length,

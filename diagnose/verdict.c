@@ -83,7 +83,6 @@ void verdict_pack(struct buffer *out, const struct verdict *verdict)
         pack_text(out, verdict->libraries[i].path);
         pack_text(out, verdict->libraries[i].build_id);
     }
-    pack_u32(out, 0); /* unused, but part of the protocol */
 }
 
 struct verdict verdict_unpack(struct unpack *in)
@@ -94,7 +93,6 @@ struct verdict verdict_unpack(struct unpack *in)
         const char *path = unpack_text(in);
         add_library(&verdict, name, path, unpack_text(in));
     }
-    unpack_u32(in);
     if (in->failed)
         verdict_clear(&verdict);
     return verdict;

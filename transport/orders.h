@@ -9,6 +9,9 @@
 
 enum { ORDERS_LIMIT = 16 * 1024 * 1024 };
 
+/* How the names of a job's private directories begin. Six random characters follow. */
+#define PRIVATE_DIRECTORY_STEM "minirun."
+
 /* In order of preference. "Stdio" is the keeper's own stdin and stdout: ssh's, or a socket pair. */
 enum transport { TRANSPORT_RDMA, TRANSPORT_TCP, TRANSPORT_STDIO, TRANSPORT_COUNT };
 

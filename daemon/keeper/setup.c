@@ -57,7 +57,7 @@ bool setup_changes_loader(const struct orders *orders, const struct list *node_e
 
 static char *make_directory_in(const char *parent)
 {
-    char *path = text_join_path(parent, "minirun.XXXXXX");
+    char *path = text_join_path(parent, PRIVATE_DIRECTORY_STEM "XXXXXX");
     char *absolute = mkdtemp(path) ? realpath(path, NULL) : NULL;
     free(path);
     return absolute;

@@ -34,7 +34,8 @@ void drift_add(const struct node *node, const struct verdict *verdict)
     for (size_t i = 0; i < verdict->library_count; i++) {
         const struct library *library = &verdict->libraries[i];
         /* Shipped files lie in a different directory on each node, and are all the same. */
-        const bool is_shipped = node->job->options.ship && text_after(library->path, "/minirun.");
+        const bool is_shipped =
+            node->job->options.ship && text_after(library->path, "/" PRIVATE_DIRECTORY_STEM);
         struct versions *versions = find(library->name, node->job->node_count);
         if (is_shipped || versions->counted[node->id])
             continue;

@@ -58,7 +58,7 @@ static bool enqueue(struct delivery *delivery, struct parcel *parcel)
 /* Findings are grouped by their text, in which the private directory differs from node to node. */
 static void blur_directory(char *text)
 {
-    static const char stem[] = "/minirun.";
+    static const char stem[] = "/" PRIVATE_DIRECTORY_STEM;
     enum { RANDOM_LENGTH = 6 };
     while ((text = strstr(text, stem))) {
         text += strlen(stem);
