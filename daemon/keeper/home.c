@@ -46,8 +46,11 @@ int home_read_orders(struct orders *orders, bool in_environment)
         file_read_block(STDIN_FILENO, ORDERS_LIMIT, &packed);
         alarm(0);
     }
-    if (packed.length == 0 && !in_environment)
-        fputs("minirun-keeper: its stdin is closed or empty, as with ssh -n\n", stderr);
+    if (packed.length == 0 && !in_environment) {
+        fputs("minirun-keeper " PACKAGE_VERSION ": no orders on stdin, as with ssh -n\n", stderr);
+        buffer_clear(&packed);
+        return -1;
+    }
     int result = orders_unpack(unpack_buffer(&packed), orders);
     buffer_clear(&packed);
     if (result == 0 && (orders->flags & ORDER_NODE_FROM_SLURM) && !find_own_node(orders))

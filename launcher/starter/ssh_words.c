@@ -85,9 +85,10 @@ struct finding *ssh_words_explain(const struct node *node, int wait_status)
                       : explain_missing_keeper(node->job, said);
     if (!finding) {
         char *how = spawn_describe_end(wait_status);
-        finding = finding_create("ssh", "ssh-failed", "", "ssh %s %s", how,
-                                 node->bulletin.version ? "in the middle of the job"
-                                                        : "before minirun's keeper ran");
+        const char *when = node->link               ? "in the middle of the job"
+                           : node->bulletin.version ? "before minirun's daemon was linked"
+                                                    : "before minirun's keeper ran";
+        finding = finding_create("ssh", "ssh-failed", "", "ssh %s %s", how, when);
         free(how);
     }
     if (!*finding->evidence)

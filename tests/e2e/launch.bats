@@ -121,3 +121,14 @@ login_shell() {
     PATH=$MINIRUN_BUILD/bin run -125 minirun -H n1,n2 true
     [[ $output == *"n[1-2]: there is no ssh on the launch host's PATH"* ]]
 }
+
+@test "an ssh that passes on no stdin is told from a wrong version" {
+    launch 125 --ssh-args -n -H n1 true
+    says "before minirun's daemon was linked" "no orders on stdin"
+    never_says "this version"
+}
+
+@test "LD_TRACE_LOADED_OBJECTS lists the ranks' libraries, not the daemon's" {
+    launch 0 -x LD_TRACE_LOADED_OBJECTS=1 -H n1 /bin/true
+    [[ $output == *libc.so* && $output != *libpmix* ]]
+}
