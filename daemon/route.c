@@ -60,9 +60,8 @@ static void on_bridge_explained(void *unused, struct finding *reason)
 static void on_called(void *unused, const struct call_result *result)
 {
     (void)unused;
-    if (result->in >= 0) {
-        search.route.in = result->in;
-        search.route.out = result->out;
+    if (result->fd >= 0) {
+        search.route.in = search.route.out = result->fd;
         search.route.keys = result->keys;
         search.found(search.context, &search.route);
     } else if (search.route.transport == TRANSPORT_RDMA) {
@@ -81,7 +80,7 @@ static void call_by_rdma(void)
     list_extend(&arguments, search.orders->addresses.items);
     const int fd = bridge_start(search.orders, arguments.items);
     list_clear(&arguments);
-    call_on_stream(search.orders, fd, fd, patience(), on_called, NULL);
+    call_on_stream(search.orders, fd, patience(), on_called, NULL);
 }
 
 /* ssh has proved both ends and encrypts, and a socket pair needs neither. If the launcher has gone,

@@ -19,8 +19,7 @@
 struct attempt {
     struct call *call;
     const char *address; /* NULL on a ready-made stream */
-    int in;
-    int out;
+    int fd;
     struct watch *watch; /* NULL before the attempt begins and after it ends */
     struct welcome welcome;
     size_t received;
@@ -49,9 +48,7 @@ static void give_up(struct attempt *attempt, const char *reason)
         buffer_format(&call->reasons, "%s port %u: ", attempt->address, call->orders->tcp_port);
     buffer_format(&call->reasons, "%s", reason);
     loop_destroy(&attempt->watch);
-    if (attempt->out != attempt->in)
-        file_close(&attempt->out);
-    file_close(&attempt->in);
+    file_close(&attempt->fd);
     call->failed++;
     loop_trigger(call->next);
 }
@@ -74,14 +71,14 @@ static void finish(struct call *call, struct call_result result)
 
 static void fail(void *call)
 {
-    finish(call, (struct call_result){.in = -1, .out = -1});
+    finish(call, (struct call_result){.fd = -1});
 }
 
 static void on_readable(void *context)
 {
     struct attempt *attempt = context;
     struct call *call = attempt->call;
-    const ssize_t got = read(attempt->in, (char *)&attempt->welcome + attempt->received,
+    const ssize_t got = read(attempt->fd, (char *)&attempt->welcome + attempt->received,
                              sizeof attempt->welcome - attempt->received);
     if (got <= 0) {
         if (got == 0 || errno != EAGAIN)
@@ -91,13 +88,13 @@ static void on_readable(void *context)
     attempt->received += (size_t)got;
     if (attempt->received < sizeof attempt->welcome)
         return;
-    struct call_result result = {.in = attempt->in, .out = attempt->out};
+    struct call_result result = {.fd = attempt->fd};
     struct proof confirm;
     struct error error;
     if (handshake_confirm(&call->keys, &call->orders->ticket, &attempt->welcome, &result.keys,
                           &confirm, &error) < 0) {
         give_up(attempt, error.text);
-    } else if (file_write_all(attempt->out, &confirm, sizeof confirm) < 0) {
+    } else if (file_write_all(attempt->fd, &confirm, sizeof confirm) < 0) {
         give_up(attempt, strerror(errno));
     } else {
         loop_destroy(&attempt->watch);
@@ -120,12 +117,12 @@ static void on_connected(void *context)
 {
     struct attempt *attempt = context;
     const struct hello hello = handshake_hello(&attempt->call->keys, attempt->call->orders->node);
-    if (file_write_all(attempt->out, &hello, sizeof hello) < 0) {
+    if (file_write_all(attempt->fd, &hello, sizeof hello) < 0) {
         give_up(attempt, strerror(errno));
         return;
     }
     loop_destroy(&attempt->watch);
-    attempt->watch = loop_on_readable(attempt->in, on_readable, attempt);
+    attempt->watch = loop_on_readable(attempt->fd, on_readable, attempt);
     if (attempt->address)
         wait_longer(attempt->call);
 }
@@ -142,12 +139,12 @@ static void begin_next(void *context)
     struct attempt *attempt = &call->attempts[call->begun++];
     attempt->call = call;
     if (attempt->address)
-        attempt->in = attempt->out = address_connect(attempt->address, call->orders->tcp_port);
-    if (attempt->in < 0) {
+        attempt->fd = address_connect(attempt->address, call->orders->tcp_port);
+    if (attempt->fd < 0) {
         give_up(attempt, strerror(errno));
         return;
     }
-    attempt->watch = loop_on_writable(attempt->out, on_connected, attempt);
+    attempt->watch = loop_on_writable(attempt->fd, on_connected, attempt);
     loop_start(attempt->watch);
     loop_start_after(call->next, HEAD_START);
 }
@@ -179,10 +176,10 @@ struct call *call_by_tcp(const struct orders *orders, double timeout, call_finis
     return call;
 }
 
-struct call *call_on_stream(const struct orders *orders, int in, int out, double timeout,
+struct call *call_on_stream(const struct orders *orders, int fd, double timeout,
                             call_finished *finished, void *context)
 {
     struct call *call = create(orders, 1, timeout, finished, context);
-    call->attempts[0] = (struct attempt){.in = in, .out = out};
+    call->attempts[0] = (struct attempt){.fd = fd};
     return call;
 }

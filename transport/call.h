@@ -8,8 +8,7 @@
 struct call;
 
 struct call_result {
-    int in; /* -1 if no connection succeeded */
-    int out;
+    int fd; /* -1 if no connection succeeded */
     struct link_keys keys;
     const char *reason; /* for each connection, why not */
 };
@@ -20,8 +19,8 @@ typedef void call_finished(void *context, const struct call_result *result);
 /* Races the addresses in the orders, giving the earlier ones a head start. */
 struct call *call_by_tcp(const struct orders *orders, double timeout, call_finished *finished,
                          void *context);
-/* Uses a stream that is already connected, and takes over its descriptors. */
-struct call *call_on_stream(const struct orders *orders, int in, int out, double timeout,
+/* Uses a stream that is already connected, and takes over its descriptor. */
+struct call *call_on_stream(const struct orders *orders, int fd, double timeout,
                             call_finished *finished, void *context);
 
 #endif
