@@ -1,7 +1,6 @@
 /* A growing run of bytes. A zeroed struct is an empty buffer. A NUL always follows the bytes, so
  * a buffer also builds strings. */
-#ifndef COMMON_BUFFER_H
-#define COMMON_BUFFER_H
+#pragma once
 
 #include "common/error.h"
 
@@ -35,5 +34,3 @@ const char *buffer_text(const struct buffer *buffer) __attribute__((returns_nonn
 /* Hands the contents to the caller as an allocated string and leaves the buffer empty. */
 char *buffer_take(struct buffer *buffer) __attribute__((returns_nonnull));
 void buffer_clear(struct buffer *buffer);
-
-#endif

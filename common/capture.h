@@ -1,7 +1,6 @@
 /* Running a helper program and keeping what it prints. Its streams are anonymous files rather
  * than pipes, so nobody has to pump them while it runs. */
-#ifndef COMMON_CAPTURE_H
-#define COMMON_CAPTURE_H
+#pragma once
 
 #include "common/buffer.h"
 #include "common/spawn.h"
@@ -24,5 +23,3 @@ void capture_collect(struct capture *capture, int wait_status);
 /* Starts, waits and collects. Give the program a time limit. Returns 0 if it exited with 0. */
 int capture_run(struct capture *capture, struct spawn spawn, const struct buffer *input);
 void capture_clear(struct capture *capture);
-
-#endif

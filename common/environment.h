@@ -1,7 +1,6 @@
 /* An environment as a list of NAME=VALUE strings. Wherever a name is expected, a whole
  * NAME=VALUE entry will do. */
-#ifndef COMMON_ENVIRONMENT_H
-#define COMMON_ENVIRONMENT_H
+#pragma once
 
 #include "common/list.h"
 
@@ -26,5 +25,3 @@ char *environment_describe_size(const struct list *environment);
 
 /* Variables that change what the dynamic loader loads. */
 #define LOADER_VARIABLES "LD_*"
-
-#endif

@@ -1,7 +1,6 @@
 /* A failure's explanation, filled in where it happens and printed once by whoever decides what
  * comes next. */
-#ifndef COMMON_ERROR_H
-#define COMMON_ERROR_H
+#pragma once
 
 enum exit_status {
     STATUS_TIME_LIMIT = 124,
@@ -21,5 +20,3 @@ struct error {
 int error_set(struct error *error, const char *format, ...) PRINTF_LIKE(2);
 /* Puts "<context>: " before the explanation. */
 int error_prefix(struct error *error, const char *format, ...) PRINTF_LIKE(2);
-
-#endif

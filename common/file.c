@@ -8,7 +8,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <fnmatch.h>
-#include <ftw.h>
 #include <limits.h>
 #include <poll.h>
 #include <stdio.h>
@@ -17,7 +16,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { READ_SIZE = 16 * 1024, OPEN_DIRECTORIES = 16, LOW_DESCRIPTORS = 40 };
+enum { READ_SIZE = 16 * 1024, DEEPEST_TREE = PATH_MAX / 2, LOW_DESCRIPTORS = 40 };
 
 static ssize_t read_some(int fd, size_t most, struct buffer *out)
 {
@@ -75,6 +74,26 @@ int file_write_all(int fd, const void *bytes, size_t length)
         }
     }
     return 0;
+}
+
+int file_replace(const char *path, const char *text, mode_t umask)
+{
+    struct stat status = {.st_mode = DEFFILEMODE & ~umask};
+    stat(path, &status);
+    char *real = realpath(path, NULL);
+    char *draft = text_format("%s.XXXXXX", real ? real : path);
+    int fd = mkostemp(draft, O_CLOEXEC);
+    const bool is_done = fd >= 0 && fchmod(fd, status.st_mode & ACCESSPERMS) == 0 &&
+                         file_write_all(fd, text, strlen(text)) == 0 && fsync(fd) == 0 &&
+                         rename(draft, real ? real : path) == 0;
+    const int cause = errno;
+    if (fd >= 0 && !is_done)
+        unlink(draft);
+    file_close(&fd);
+    free(draft);
+    free(real);
+    errno = cause;
+    return is_done ? 0 : -1;
 }
 
 int file_read_block(int fd, size_t limit, struct buffer *out)
@@ -150,24 +169,60 @@ int file_make_parents(const char *path)
         if (path[end] != '/')
             continue;
         char *parent = text_copy_part(path, end);
-        if (mkdir(parent, 0777) < 0 && !file_is_directory(parent))
-            result = -1;
+        struct stat made;
+        if (mkdir(parent, 0777) < 0)
+            result = file_is_directory(parent) ? 0 : -1;
+        else if (stat(parent, &made) == 0 && (made.st_mode & S_IRWXU) != S_IRWXU)
+            chmod(parent, made.st_mode | S_IRWXU); /* the umask would keep us out */
         free(parent);
     }
     return result;
 }
 
-static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk)
+/* Opens a directory that is about to be emptied, whatever its permissions were. */
+static DIR *open_for_removal(int parent, const char *name)
 {
-    (void)status, (void)type, (void)walk;
-    remove(path);
-    return 0;
+    const int flags = O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC;
+    int fd = openat(parent, name, flags);
+    if (fd < 0 && errno == EACCES && fchmodat(parent, name, S_IRWXU, 0) == 0)
+        fd = openat(parent, name, flags);
+    fchmod(fd, S_IRWXU);
+    DIR *directory = fd < 0 ? NULL : fdopendir(fd);
+    if (!directory)
+        file_close(&fd);
+    return directory;
+}
+
+/* It enters only a directory that rmdir has called not empty. For any mount point, even of a bind
+ * mount or a hung file system, rmdir says EBUSY instead. */
+// NOLINTNEXTLINE(misc-no-recursion): DEEPEST_TREE bounds it
+static void remove_tree_at(int parent, const char *name, const char *last, int depth)
+{
+    if (unlinkat(parent, name, AT_REMOVEDIR) == 0 ||
+        (errno == ENOTDIR && unlinkat(parent, name, 0) == 0))
+        return;
+    const bool is_full = (errno == ENOTEMPTY || errno == EEXIST) && depth < DEEPEST_TREE;
+    DIR *directory = is_full ? open_for_removal(parent, name) : NULL;
+    if (!directory)
+        return;
+    for (const struct dirent *entry; (entry = readdir(directory));)
+        if (!text_matches(entry->d_name, ". ..") && !text_equal(entry->d_name, last) &&
+            (entry->d_type == DT_DIR || unlinkat(dirfd(directory), entry->d_name, 0) < 0))
+            remove_tree_at(dirfd(directory), entry->d_name, NULL, depth + 1);
+    if (last)
+        unlinkat(dirfd(directory), last, 0);
+    closedir(directory);
+    unlinkat(parent, name, AT_REMOVEDIR);
 }
 
 void file_remove_tree(const char *path)
 {
-    if (rmdir(path) < 0 && errno != ENOENT)
-        nftw(path, remove_entry, OPEN_DIRECTORIES, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
+    remove_tree_at(AT_FDCWD, path, NULL, 0);
+}
+
+void file_remove_marked_tree(const char *path, const char *marker)
+{
+    remove_tree_at(AT_FDCWD, path, marker, 0);
 }
 
 void file_set_nonblocking(int fd)
@@ -200,8 +255,8 @@ void file_open_standard_descriptors(void)
 
 char *file_beside_self(const char *name)
 {
-    char self[PATH_MAX] = "";
-    const bool known = readlink("/proc/self/exe", self, sizeof self - 1) > 0;
+    static char self[PATH_MAX];
+    const bool known = *self || readlink("/proc/self/exe", self, sizeof self - 1) > 0;
     char *directory = text_directory_name(known ? self : program_invocation_name);
     char *path = text_join_path(directory, name);
     free(directory);

@@ -1,14 +1,15 @@
-/* One thing that went wrong. */
+/* Building, copying and packing findings. */
 #include "common/finding.h"
 
 #include "common/memory.h"
+#include "common/spawn.h"
 #include "common/text.h"
 
 #include <stdlib.h>
 
 enum { QUOTED_LINES = 12, QUOTED_LINE_LENGTH = 400 };
 
-struct finding *finding_create(const char *stage, const char *kind, const char *subject,
+struct finding *finding_create(enum stage stage, enum finding_kind kind, const char *subject,
                                const char *format, ...)
 {
     struct buffer message = {0};
@@ -17,8 +18,8 @@ struct finding *finding_create(const char *stage, const char *kind, const char *
     buffer_vformat(&message, format, arguments);
     va_end(arguments);
     struct finding *finding = memory_new(1, sizeof *finding);
-    *finding = (struct finding){.stage = text_copy(stage),
-                                .kind = text_copy(kind),
+    *finding = (struct finding){.stage = stage,
+                                .kind = kind,
                                 .subject = text_copy(subject),
                                 .message = buffer_take(&message),
                                 .evidence = text_copy(""),
@@ -32,15 +33,23 @@ struct finding *finding_as_warning(struct finding *finding)
     return finding;
 }
 
-void finding_detail(struct finding *finding, const char *label, const char *format, ...)
+void finding_detail(struct finding *finding, enum detail_key key, const char *format, ...)
 {
     struct buffer text = {0};
     va_list arguments;
     va_start(arguments, format);
     buffer_vformat(&text, format, arguments);
     va_end(arguments);
-    list_add(&finding->details, label);
-    list_adopt(&finding->details, buffer_take(&text));
+    finding->details = memory_grow(finding->details, finding->detail_count, sizeof(struct detail));
+    finding->details[finding->detail_count++] = (struct detail){key, buffer_take(&text)};
+}
+
+struct detail *finding_find_detail(const struct finding *finding, enum detail_key key)
+{
+    for (size_t i = 0; i < finding->detail_count; i++)
+        if (finding->details[i].key == key)
+            return &finding->details[i];
+    return NULL;
 }
 
 void finding_quote(struct finding *finding, const char *text)
@@ -61,10 +70,18 @@ void finding_quote(struct finding *finding, const char *text)
     list_clear(&kept);
 }
 
-bool finding_is_load_failure(const struct finding *finding)
+struct finding *finding_copy_one(const struct finding *finding)
 {
-    return text_starts(finding->kind, "library-") || text_starts(finding->kind, "symbol-") ||
-           text_starts(finding->kind, "program-");
+    struct finding alone = *finding;
+    alone.next = NULL;
+    return finding_copy(&alone);
+}
+
+const struct finding *finding_first_failure(const struct finding *chain)
+{
+    while (chain && chain->status == 0)
+        chain = chain->next;
+    return chain;
 }
 
 void finding_append(struct finding **chain, struct finding *more)
@@ -78,11 +95,15 @@ void finding_pack(struct buffer *out, const struct finding *chain)
 {
     for (; chain; chain = chain->next) {
         pack_u32(out, true);
-        pack_text(out, chain->stage);
-        pack_text(out, chain->kind);
+        pack_u32(out, chain->stage);
+        pack_u32(out, chain->kind);
         pack_text(out, chain->subject);
         pack_text(out, chain->message);
-        pack_list(out, &chain->details);
+        pack_u32(out, (uint32_t)chain->detail_count);
+        for (size_t i = 0; i < chain->detail_count; i++) {
+            pack_u32(out, chain->details[i].key);
+            pack_text(out, chain->details[i].text);
+        }
         pack_text(out, chain->evidence);
         pack_u32(out, (uint32_t)chain->status);
     }
@@ -93,11 +114,14 @@ struct finding *finding_unpack(struct unpack *in)
 {
     struct finding *chain = NULL;
     for (struct finding **end = &chain; unpack_u32(in); end = &(*end)->next) {
-        const char *stage = unpack_text(in);
-        const char *kind = unpack_text(in);
+        const enum stage stage = unpack_below(in, STAGE_COUNT);
+        const enum finding_kind kind = unpack_below(in, FINDING_KIND_COUNT);
         const char *subject = unpack_text(in);
         *end = finding_create(stage, kind, subject, "%s", unpack_text(in));
-        unpack_list(in, &(*end)->details);
+        for (uint32_t left = unpack_count(in); left > 0 && !in->failed; left--) {
+            const enum detail_key key = unpack_below(in, DETAIL_KEY_COUNT);
+            finding_detail(*end, key, "%s", unpack_text(in));
+        }
         text_replace(&(*end)->evidence, text_copy(unpack_text(in)));
         (*end)->status = (int)unpack_below(in, 256);
     }
@@ -121,13 +145,23 @@ void finding_destroy(struct finding *chain)
 {
     while (chain) {
         struct finding *next = chain->next;
-        free(chain->stage);
-        free(chain->kind);
+
         free(chain->subject);
         free(chain->message);
-        list_clear(&chain->details);
+        for (size_t i = 0; i < chain->detail_count; i++)
+            free(chain->details[i].text);
+        free(chain->details);
         free(chain->evidence);
         free(chain);
         chain = next;
     }
+}
+
+struct finding *finding_of_interrupt(int signal_number)
+{
+    const char *name = spawn_signal_name(signal_number);
+    struct finding *finding =
+        finding_create(STAGE_RUN, FINDING_INTERRUPTED, name, "interrupted by %s", name);
+    finding->status = STATUS_SIGNAL_BASE + signal_number;
+    return finding;
 }

@@ -1,7 +1,6 @@
 /* A list of strings that owns them. A zeroed struct is an empty list. A NULL follows the last
  * item, so a list serves as argv or envp. */
-#ifndef COMMON_LIST_H
-#define COMMON_LIST_H
+#pragma once
 
 #include "common/error.h"
 
@@ -29,5 +28,3 @@ char *list_join(const struct list *list, const char *separator) __attribute__((r
 struct list list_sorted(char *const *items);
 void list_remove(struct list *list, size_t index);
 void list_clear(struct list *list);
-
-#endif

@@ -8,13 +8,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 static void *checked(void *memory)
 {
     if (!memory) {
         fprintf(stderr, "%s: out of memory\n", program_invocation_short_name);
-        _exit(STATUS_OWN_FAILURE);
+        quick_exit(STATUS_OWN_FAILURE);
     }
     return memory;
 }
@@ -43,4 +42,10 @@ void *memory_grow(void *array, size_t count, size_t size)
         array = memory_resize(array, 2 * count, size);
     memset((char *)array + count * size, 0, size);
     return array;
+}
+
+void memory_remove(void *array, size_t count, size_t at, size_t size)
+{
+    char *item = (char *)array + at * size;
+    memmove(item, item + size, (count - at - 1) * size);
 }

@@ -1,6 +1,5 @@
 /* Allocation that cannot fail: running out of memory ends the program. */
-#ifndef COMMON_MEMORY_H
-#define COMMON_MEMORY_H
+#pragma once
 
 #include <stddef.h>
 
@@ -16,5 +15,5 @@ void memory_keep_large_buffers(void);
 
 /* Makes room for one more, zeroed, item in an array of `count` that only this function grew. */
 void *memory_grow(void *array, size_t count, size_t size) __attribute__((returns_nonnull));
-
-#endif
+/* Takes item `at` out of an array of `count`, and keeps the order of the others. */
+void memory_remove(void *array, size_t count, size_t at, size_t size);

@@ -1,13 +1,12 @@
-/* Merges many byte streams into one without tearing their lines, in bounded memory.
+/* Merges many byte streams into one without mixing their lines, in bounded memory.
  *
- * Whole lines pass in the order in which they come. An unfinished line is held back until it is
- * long or has waited a moment, as a prompt or a progress bar will. It then passes too and its
- * source has the floor: the others wait until that line ends. The line is cut only if it grows
- * past MERGE_LONGEST_LINE, or stays unfinished while others have been waiting for seconds.
+ * Whole lines are written in the order in which they arrive. An unfinished line, such as a prompt
+ * or a progress bar, is held until it is long or has waited a moment. Then it is written too, and
+ * its source owns the line: the others wait until that line ends. The line is cut only if it grows
+ * past MERGE_LONGEST_LINE, or if others have been waiting for seconds.
  *
  * Daemons merge their ranks' streams, and the launcher merges the results again. */
-#ifndef COMMON_MERGE_H
-#define COMMON_MERGE_H
+#pragma once
 
 #include "common/buffer.h"
 #include "common/loop.h"
@@ -18,7 +17,8 @@ enum { MERGE_LONGEST_LINE = 1024 * 1024 };
 
 enum merge_cut {
     MERGE_NOT_CUT,
-    MERGE_ENDED,       /* the stream ended in mid-line, or is not made of lines at all */
+    MERGE_ENDED,       /* the stream ended in mid-line */
+    MERGE_TOO_LONG,    /* the stream may not be made of lines at all */
     MERGE_INTERRUPTED, /* others could wait no longer */
 };
 
@@ -37,10 +37,10 @@ struct merge {
     void *context;
     size_t hold_limit; /* an unfinished line this long passes at once; 0 holds nothing back */
     TAILQ_HEAD(, merge_source) queue;
-    struct merge_source *floor;
-    size_t floor_length;
-    bool floor_redraws;
-    struct watch *patience;
+    struct merge_source *line_owner; /* the owner of the unfinished line, or NULL */
+    size_t line_length;
+    bool line_redraws;
+    struct watch *cut_timer;
 };
 
 struct merge_source {
@@ -60,10 +60,12 @@ void merge_init(struct merge *merge, const struct merge_sink *sink, void *contex
                 size_t hold_limit);
 /* Announces that `length` bytes were added to source->held. */
 void merge_offer(struct merge_source *source, size_t length);
-/* Lets all that the source holds pass, and keeps nobody waiting for the rest of its line. */
+/* Writes all that the source holds, and stops others from waiting for the rest of its line. */
 void merge_cut(struct merge_source *source, enum merge_cut cut);
+/* Frees what a source holds, once it is no longer queued. */
+void merge_forget(struct merge_source *source);
 /* Call when the sink has room again. */
 void merge_resume(struct merge *merge);
+/* Moves the waiting sources to another merge. Nothing of them may have been written. */
+void merge_move(struct merge *from, struct merge *to);
 bool merge_is_empty(const struct merge *merge);
-
-#endif

@@ -44,12 +44,13 @@ struct unpack unpack_buffer(const struct buffer *buffer)
 static bool require(struct unpack *in, bool condition)
 {
     if (!condition)
-        *in = (struct unpack){.at = "", .failed = true};
+        *in = (struct unpack){.at = "", .failed = true, .ran_out = in->ran_out};
     return !in->failed;
 }
 
 static struct unpack take(struct unpack *in, size_t length)
 {
+    in->ran_out |= !in->failed && length > in->left;
     if (!require(in, length <= in->left))
         return *in;
     const struct unpack taken = {.at = in->at, .left = length};

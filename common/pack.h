@@ -3,8 +3,7 @@
  *
  * Every bounds check is here. Reading past the end sets `failed` and yields zeros and empty
  * strings from then on, so a caller reads all its fields and checks once. */
-#ifndef COMMON_PACK_H
-#define COMMON_PACK_H
+#pragma once
 
 #include "common/buffer.h"
 #include "common/list.h"
@@ -23,6 +22,7 @@ struct unpack {
     const char *at;
     size_t left;
     bool failed;
+    bool ran_out; /* that is why */
 };
 
 struct unpack unpack_buffer(const struct buffer *buffer);
@@ -39,5 +39,3 @@ const char *unpack_text(struct unpack *in) __attribute__((returns_nonnull));
 void unpack_exactly(struct unpack *in, void *bytes, size_t length);
 /* Adds to `list`. */
 void unpack_list(struct unpack *in, struct list *list);
-
-#endif

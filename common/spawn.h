@@ -1,7 +1,6 @@
 /* Starting a program. The parent prepares everything, so the child needs only system calls. It
  * starts clean: default signal dispositions, an empty signal mask and no stray descriptors. */
-#ifndef COMMON_SPAWN_H
-#define COMMON_SPAWN_H
+#pragma once
 
 #include "common/list.h"
 
@@ -16,6 +15,9 @@ struct spawn_limit {
     struct rlimit value;
 };
 
+/* A child calls it first. It shares our memory then, so only system calls are safe. */
+typedef void spawn_hook(void);
+
 struct spawn {
     const char *path;
     char *const *argv;
@@ -25,11 +27,15 @@ struct spawn {
     int descriptors[SPAWN_MAX_DESCRIPTORS];
     int descriptor_count;
     bool new_session;      /* otherwise it leads a new process group in the parent's session */
+    bool stdin_controls;   /* in a new session: its stdin becomes its controlling terminal */
     bool outlives_parent;  /* otherwise the parent's death kills it */
     unsigned time_limit;   /* seconds until SIGALRM ends it; 0 for none */
     const cpu_set_t *cpus; /* sized for SPAWN_MAX_CPUS; NULL: the parent's */
     const struct spawn_limit *limits;
     size_t limit_count;
+    const mode_t *umask;  /* NULL: the parent's */
+    pid_t *early_pid;     /* if not NULL, the kernel stores the child's id there before it runs */
+    spawn_hook *in_child; /* may be NULL */
 };
 
 enum spawn_step { SPAWN_STEP_FORK, SPAWN_STEP_DIRECTORY, SPAWN_STEP_BIND, SPAWN_STEP_EXEC };
@@ -45,6 +51,10 @@ pid_t spawn_start(const struct spawn *spawn, struct spawn_failure *failure);
 /* Finds a program as seen from `directory`: on the environment's PATH, then in that directory.
  * Returns an allocated path, or NULL. A name with a slash is not searched for. */
 char *spawn_find_program(const char *name, const struct list *environment, const char *directory);
+/* The same, and announces each path before it tries it. */
+typedef void spawn_path_callback(void *context, const char *path);
+char *spawn_find_program_watched(const char *name, const struct list *environment,
+                                 const char *directory, spawn_path_callback *trying, void *context);
 
 /* Raises this process's soft limit to the hard one, and returns it. */
 rlim_t spawn_raise_limit(int resource);
@@ -55,5 +65,3 @@ char *spawn_describe_end(int wait_status);
 const char *spawn_signal_name(int signal_number);
 /* A wait status as a shell reports it. */
 int spawn_exit_status(int wait_status);
-
-#endif

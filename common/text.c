@@ -1,4 +1,4 @@
-/* Small questions about strings and paths. */
+/* Helpers for strings and paths. */
 #include "common/text.h"
 
 #include "common/memory.h"

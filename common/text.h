@@ -1,6 +1,5 @@
-/* Small questions about strings and paths. A `char *` result is allocated and the caller's. */
-#ifndef COMMON_TEXT_H
-#define COMMON_TEXT_H
+/* Helpers for strings and paths. A `char *` result is allocated, and the caller frees it. */
+#pragma once
 
 #include "common/buffer.h"
 
@@ -42,5 +41,3 @@ const char *text_base_name(const char *path);
 char *text_directory_name(const char *path) __attribute__((returns_nonnull));
 /* `path` if it is absolute, else `directory`/`path`. */
 char *text_join_path(const char *directory, const char *path) __attribute__((returns_nonnull));
-
-#endif

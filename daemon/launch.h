@@ -1,14 +1,8 @@
-/* Starts this node's ranks of a world.
- *
- * spawn_start holds its caller until the child has executed, so several threads fork at once. They
- * work in short turns. Between turns the loop runs: output flows, and an order to stop is obeyed.
- */
-#ifndef DAEMON_LAUNCH_H
-#define DAEMON_LAUNCH_H
+/* Starts this node's ranks of a world. It looks up each app's program, and then spawns a few ranks
+ * at a time. Both are blocking calls (blocking.h), so the loop runs meanwhile. */
+#pragma once
 
 #include "daemon/daemon.h"
 
 /* Every rank is sooner or later reported as ended, even one that never starts. */
 void launch_ranks(struct local_world *local);
-
-#endif

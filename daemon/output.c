@@ -3,9 +3,9 @@
 
 #include "common/file.h"
 #include "common/memory.h"
-#include "daemon/ending.h"
-#include "daemon/postmortem.h"
-#include "daemon/ranks.h"
+#include "daemon/traceback.h"
+#include "diagnose/backtrace.h"
+#include "diagnose/explain.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -15,7 +15,8 @@
 #include <unistd.h>
 
 enum {
-    STDERR_TAIL = 8192,
+    STDERR_TAIL = 24 * 1024, /* enough for a backtrace of C++ */
+    FIRST_WORDS = 8192,
     /* All streams together hold about twice this, however many there are. */
     HOLD_BUDGET = 8 * 1024 * 1024,
     SMALLEST_HOLD = 4096,
@@ -32,7 +33,10 @@ static struct {
     struct channel channels[STREAM_COUNT];
     bool prepared;
     size_t open_pipes;
+    bool job_is_over;
+    bool has_flowed;
     bool reading_to_end;
+    struct list ignored_preloads;
 } output;
 
 static bool has_credit(void *context)
@@ -45,7 +49,9 @@ static void read_while_there_is_room(struct rank_output *stream)
 {
     if (!stream->readable)
         return;
-    if (stream->source.held.length >= stream->source.merge->hold_limit)
+    const bool is_full = stream->source.held.length >= stream->source.merge->hold_limit;
+    stream->was_held_up |= is_full;
+    if (is_full)
         loop_stop(stream->readable);
     else if (!loop_is_started(stream->readable))
         loop_start(stream->readable);
@@ -59,10 +65,14 @@ static void send_output(void *context, struct merge_source *source, struct buffe
     struct channel *channel = context;
     struct rank_output *stream = source->context;
     channel->credit -= (int64_t)bytes.length;
-    struct buffer head = daemon_about_rank(stream->rank);
-    pack_u32(&head, stream->stream);
-    pack_u32(&head, cut);
-    link_send_bulk(stream->rank->local->daemon->link, MESSAGE_OUTPUT, &head, &bytes);
+    const struct message_output head = {.id = daemon_rank_id(stream->rank),
+                                        .stream = stream->stream,
+                                        .cut = cut,
+                                        .is_of_open_mpi =
+                                            stream->rank->program->links_pmix ||
+                                            (stream->rank->protocols & PROTOCOL_PMIX)};
+    link_send_bulk(stream->rank->local->daemon->link, MESSAGE_OUTPUT, message_output_pack(&head),
+                   bytes);
     read_while_there_is_room(stream);
 }
 
@@ -88,13 +98,18 @@ void output_prepare(const struct local_world *local)
 static void offer(struct rank_output *stream, size_t length)
 {
     const struct buffer *held = &stream->source.held;
+    const char *fresh = held->bytes + held->length - length;
+    traceback_scan(stream->rank, stream->stream, fresh, length);
     if (stream->stream == STREAM_STDERR) {
-        const char *news = held->bytes + held->length - length;
-        if (stream->rank->stderr_tail.length < STDERR_TAIL)
-            postmortem_hear_first_words(stream->rank, news);
-        buffer_add_tail(&stream->rank->stderr_tail, news, length, STDERR_TAIL);
+        /* The loader only prints a line about a missing preload, and then runs the program. */
+        if (stream->rank->stderr_tail.length < FIRST_WORDS)
+            daemon_report(stream->rank->local->daemon,
+                          explain_ignored_preloads(fresh, &output.ignored_preloads));
+        backtrace_add_to_tail(&stream->rank->stderr_tail, fresh, length, STDERR_TAIL);
     }
     merge_offer(&stream->source, length);
+    if (stream->is_live)
+        merge_cut(&stream->source, MERGE_ENDED);
     read_while_there_is_room(stream);
 }
 
@@ -105,11 +120,14 @@ static bool read_some(struct rank_output *stream, size_t most)
     const ssize_t got = read(stream->fd, buffer_reserve(held, most), most);
     const bool open = got > 0 || (got < 0 && errno == EAGAIN && !output.reading_to_end);
     buffer_commit(held, got > 0 ? (size_t)got : 0);
+    output.has_flowed |= got > 0;
+    if (got > 0 && output.job_is_over)
+        stream->late_bytes += (size_t)got;
     if (got > 0)
         offer(stream, (size_t)got);
     else if (held->length == 0)
         buffer_clear(held);
-    /* A rank that fills its pipe is in a hurry: let it write more at a time. */
+    /* A rank that fills its pipe writes fast, and gains from a larger one. */
     if (got == USUAL_PIPE_SIZE && most > USUAL_PIPE_SIZE)
         fcntl(stream->fd, F_SETPIPE_SZ, (int)most);
     return open;
@@ -124,11 +142,10 @@ static void on_readable(void *context)
     file_close(&stream->fd);
     output.open_pipes--;
     merge_cut(&stream->source, MERGE_ENDED);
-    ending_advance(stream->rank->local->daemon);
+    daemon_advance(stream->rank->local->daemon);
 }
 
-/* Without output processing, so that the user's own terminal gets the bytes as they were written.
- */
+/* Output processing is off, so that the user's terminal gets the bytes unchanged. */
 static int open_terminal(const struct start *start, int ends[2])
 {
     const struct winsize size = {.ws_row = (unsigned short)start->terminal_rows,
@@ -144,6 +161,23 @@ static int open_terminal(const struct start *start, int ends[2])
     return 0;
 }
 
+struct rank_output *output_watch(struct rank *rank, enum stream stream, int fd)
+{
+    struct channel *channel =
+        &output.channels[rank->local->start.flags & START_ONE_FILE ? 0 : stream];
+    struct rank_output *own = &rank->outputs[stream];
+    fd = file_move_up(fd);
+    *own =
+        (struct rank_output){.rank = rank,
+                             .stream = stream,
+                             .fd = fd,
+                             .readable = loop_on_readable(fd, on_readable, own),
+                             .source = {.merge = &channel->merge, .writer = rank, .context = own}};
+    file_set_nonblocking(fd);
+    output.open_pipes++;
+    return own;
+}
+
 int output_connect(struct rank *rank, enum stream stream, int *fd)
 {
     const struct start *start = &rank->local->start;
@@ -152,17 +186,7 @@ int output_connect(struct rank *rank, enum stream stream, int *fd)
     /* A node has only so many terminals; the ranks beyond them get pipes. */
     if ((!wants_terminal || open_terminal(start, ends) < 0) && pipe2(ends, O_CLOEXEC) < 0)
         return -1;
-    ends[0] = file_move_up(ends[0]);
-    struct channel *channel = &output.channels[start->flags & START_ONE_FILE ? 0 : stream];
-    struct rank_output *own = &rank->outputs[stream];
-    *own =
-        (struct rank_output){.rank = rank,
-                             .stream = stream,
-                             .fd = ends[0],
-                             .readable = loop_on_readable(ends[0], on_readable, own),
-                             .source = {.merge = &channel->merge, .writer = rank, .context = own}};
-    file_set_nonblocking(own->fd);
-    output.open_pipes++;
+    output_watch(rank, stream, ends[0]);
     *fd = ends[1];
     return 0;
 }
@@ -178,18 +202,45 @@ void output_add_error(struct rank *rank, const char *text)
 
 void output_receive_credit(struct daemon *daemon, struct message *message)
 {
-    struct channel *channel = &output.channels[unpack_below(&message->body, STREAM_COUNT)];
-    channel->credit += unpack_u32(&message->body);
+    const struct message_credit credit = message_credit_unpack(&message->body);
+    struct channel *channel = &output.channels[credit.stream];
+    channel->credit += credit.length;
     if (output.prepared)
         merge_resume(&channel->merge);
-    ending_advance(daemon);
+    daemon_advance(daemon);
 }
 
 void output_read_waiting(struct rank_output *stream)
 {
     int waiting = 0;
-    if (stream->fd >= 0 && ioctl(stream->fd, FIONREAD, &waiting) == 0 && waiting > 0)
+    if (stream->readable && ioctl(stream->fd, FIONREAD, &waiting) == 0 && waiting > 0)
         read_some(stream, (size_t)waiting);
+}
+
+static void find_held_up(struct rank *rank, void *context)
+{
+    uint64_t *least = context;
+    for (struct rank_output *stream = rank->outputs; stream < rank->outputs + STREAM_COUNT;
+         stream++) {
+        if (stream->readable && stream->was_held_up && stream->late_bytes < *least)
+            *least = stream->late_bytes;
+        stream->was_held_up = !loop_is_started(stream->readable);
+    }
+}
+
+uint64_t output_least_held_up(struct daemon *daemon)
+{
+    uint64_t least = UINT64_MAX;
+    output.job_is_over = true;
+    daemon_for_each_rank(daemon, find_held_up, &least);
+    return least;
+}
+
+bool output_has_flowed(void)
+{
+    const bool has_flowed = output.has_flowed;
+    output.has_flowed = false;
+    return has_flowed;
 }
 
 static void read_rank_to_end(struct rank *rank, void *unused)
@@ -202,7 +253,7 @@ static void read_rank_to_end(struct rank *rank, void *unused)
 void output_read_to_end(struct daemon *daemon)
 {
     output.reading_to_end = true;
-    ranks_for_each(daemon, read_rank_to_end, NULL);
+    daemon_for_each_rank(daemon, read_rank_to_end, NULL);
 }
 
 bool output_is_closed(void)
@@ -214,4 +265,20 @@ bool output_is_sent(void)
 {
     return merge_is_empty(&output.channels[STREAM_STDOUT].merge) &&
            merge_is_empty(&output.channels[STREAM_STDERR].merge);
+}
+
+bool output_has_ended(const struct rank *rank)
+{
+    for (int i = 0; i < STREAM_COUNT; i++)
+        if (rank->outputs[i].readable || rank->outputs[i].source.queued ||
+            rank->outputs[i].source.held.length > 0)
+            return false;
+    return true;
+}
+
+void output_clear(struct rank *rank)
+{
+    for (int i = 0; i < STREAM_COUNT; i++)
+        merge_forget(&rank->outputs[i].source);
+    buffer_clear(&rank->stderr_tail);
 }

@@ -1,23 +1,18 @@
-/* Signals this node's ranks, and tells the launcher how each one ended. Every rank
- * leads a process group, so a signal reaches the programs that its wrapper script runs. */
-#ifndef DAEMON_RANKS_H
-#define DAEMON_RANKS_H
+/* Keeps track of this node's ranks, signals them, and tells the launcher how each one ended. Every
+ * rank leads a process group, so a signal reaches the programs that its wrapper script runs. */
+#pragma once
 
 #include "daemon/daemon.h"
 
-/* The rank has been forked, or has no pid because that failed. */
-void ranks_note_start(struct rank *rank);
+/* Fills in local->ranks. None has a process yet. */
+void ranks_create(struct local_world *local);
+/* The rank is about to be spawned. Returns where the kernel is to store its process id. */
+pid_t *ranks_note_starting(struct rank *rank);
+/* Spawning is over. It succeeded if the failure's code is 0. */
+void ranks_note_start(struct rank *rank, struct spawn_failure failure);
 /* If it has not been started, it never will be. */
 void ranks_cancel(struct rank *rank);
+/* Any signal kills a process that is frozen in MPI_Abort. */
 void ranks_signal(struct daemon *daemon, int signal_number);
-/* For a rank that has aborted by PMI. MPICH 5 would return from MPI_Abort to the program, but its
- * peers may crash if it dies now. So that process stands still, and the next signal for the rank
- * kills it. A wrapper around it may then end by itself, with its pipes drained, until SIGKILL. */
-void ranks_freeze(struct rank *rank);
 /* Sends the signal, and SIGKILL after a short grace. These ranks will not be blamed. */
 void ranks_stop(struct daemon *daemon, int signal_number);
-/* Visits every rank of every world. */
-void ranks_for_each(struct daemon *daemon, void (*visit)(struct rank *rank, void *context),
-                    void *context);
-
-#endif

@@ -1,9 +1,8 @@
-/* Finds the daemon's way to the launcher: RDMA, then TCP, then the keeper's stdio, as far as the
- * orders allow each. */
-#ifndef DAEMON_ROUTE_H
-#define DAEMON_ROUTE_H
+/* Connects the daemon to the launcher. It tries RDMA, then TCP, then the keeper's stdio, as far as
+ * the bootstrap allows each. */
+#pragma once
 
-#include "transport/orders.h"
+#include "protocol/bootstrap.h"
 
 struct route {
     enum transport transport;
@@ -14,12 +13,14 @@ struct route {
     struct finding *fallbacks;
     /* This node's verbs libraries crash, do not load, or kept a probe waiting. */
     struct finding *broken_verbs;
-    /* Set instead of all the above if there is no way. */
+    /* Set instead of all the above if no transport works. */
     const struct finding *failure;
 };
 
 typedef void route_found(void *context, const struct route *route);
 
-void route_find(const struct orders *orders, route_found *found, void *context);
+void route_find(const struct bootstrap *bootstrap, route_found *found, void *context);
 
-#endif
+/* Is it certain that the launch host itself has not answered for this long? On RDMA, minirun-rdma
+ * finds that out, and ends the link. */
+bool route_host_is_silent(double seconds);

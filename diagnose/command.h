@@ -1,7 +1,6 @@
-/* The programs that a command line involves. What the user names is often a script, `env` or
- * some other wrapper, and the program that matters stands behind it. */
-#ifndef DIAGNOSE_COMMAND_H
-#define DIAGNOSE_COMMAND_H
+/* The programs that a command line involves. The user often names a script, `env` or another
+ * wrapper, which then runs the real program. */
+#pragma once
 
 #include "diagnose/load_map.h"
 
@@ -15,17 +14,18 @@ struct command {
     struct list files;      /* every file that it names, programs and scripts included */
     bool may_change_path;   /* a wrapper may give the programs other loader variables */
     bool may_divert_errors; /* or send their stderr elsewhere */
-    /* The likeliest opener of plug-ins, or failing any a stand-in. */
-    const struct load_map *host;
-    struct load_map stand_in;
+    /* The program most likely to open plug-ins. If none was found, this points to `placeholder`,
+     * the map of /bin/sh. */
+    const struct load_map *main_program;
+    struct load_map placeholder;
 };
 
-/* Maps the programs, and lists them and their libraries in the verdict. Directories that a
- * wrapper puts on LD_LIBRARY_PATH are added to the inquiry's. */
-void command_follow(struct command *command, struct inquiry *inquiry, struct verdict *verdict);
-/* The map of the program whose argv[0] was `name`, or NULL if there is none such. */
-const struct load_map *command_program(struct command *command, const struct inquiry *inquiry,
-                                       const char *name);
+/* Makes a load map of each program, and lists the programs and their libraries in the diagnosis,
+ * with a warning for MPI libraries that do not fit.
+ * Directories that a wrapper puts on LD_LIBRARY_PATH are added to the request's environment. */
+void command_follow(struct command *command, struct diagnose_request *request,
+                    struct diagnosis *diagnosis);
+/* The map of the program whose argv[0] was `name`, or NULL. */
+const struct load_map *command_program(struct command *command,
+                                       const struct diagnose_request *request, const char *name);
 void command_clear(struct command *command);
-
-#endif

@@ -1,5 +1,5 @@
-/* Reading the loader's log. It announces every dlopen of a new file and every success, but not
- * every failure: an attempt has failed if something else begins before it succeeds. */
+/* Parsing the loader's debug log. The log shows every dlopen of a new file and every success, but
+ * not every failure. So an attempt has failed if something else begins before it succeeds. */
 #include "diagnose/dlopen_log.h"
 
 #include "common/file.h"
@@ -29,7 +29,7 @@ static void destroy_attempts(struct failed_dlopen *chain)
         struct failed_dlopen *next = chain->next;
         free(chain->file);
         free(chain->caller);
-        complaint_destroy(chain->complaint);
+        loader_error_destroy(chain->loader_error);
         free(chain);
         chain = next;
     }
@@ -42,15 +42,15 @@ static void forget_attempt(struct reader *reader)
     *reader = (struct reader){.log = reader->log};
 }
 
-/* Keeps the attempt, if there is one, as a failure; but each file only once. */
+/* Records the current attempt, if any, as a failure. Each file is recorded once. */
 static void fail_attempt(struct reader *reader)
 {
     struct failed_dlopen *attempt = reader->attempt;
     if (!attempt)
         return;
-    if (reader->sought && !attempt->complaint)
-        complaint_add(&attempt->complaint,
-                      (struct complaint){.kind = COMPLAINT_MISSING, .object = reader->sought});
+    if (reader->sought && !attempt->loader_error)
+        loader_error_add(&attempt->loader_error, (struct loader_error){.kind = LOADER_ERROR_MISSING,
+                                                                       .object = reader->sought});
     struct failed_dlopen **end = &reader->log->failures;
     while (*end && !text_equal((*end)->file, attempt->file))
         end = &(*end)->next;
@@ -61,7 +61,8 @@ static void fail_attempt(struct reader *reader)
     forget_attempt(reader);
 }
 
-/* The loader has gone on to what follows a good dlopen. That is another's, if ours never mapped. */
+/* Called for a line that follows a successful dlopen. If our file was never mapped, the line
+ * belongs to another dlopen, and ours failed. */
 static void pass_attempt(struct reader *reader)
 {
     if (reader->is_mapped)
@@ -75,10 +76,10 @@ static void read_error(struct failed_dlopen *attempt, const char *text)
 {
     const char *words = text_after(text, " lookup error: ");
     const char *object_end = strstr(text, ": error: ");
-    if (!words || !object_end || attempt->complaint)
+    if (!words || !object_end || attempt->loader_error)
         return;
     char *line = text_format("%.*s: %s", (int)(object_end - text), text, words);
-    complaint_parse(&attempt->complaint, line);
+    loader_error_parse(&attempt->loader_error, line);
     free(line);
 }
 
@@ -128,45 +129,47 @@ void dlopen_log_clear(struct dlopen_log *log)
 }
 
 /* NULL if the file opens after all, as one does that was only probed for with RTLD_NOLOAD. */
-static struct finding *explain_dlopen(const struct inquiry *inquiry, const struct load_map *host,
+static struct finding *explain_dlopen(const struct diagnose_request *request,
+                                      const struct load_map *program,
                                       const struct failed_dlopen *failure)
 {
-    struct verdict unwanted = {0};
-    struct load_map plugin = plugins_open(inquiry, host, failure->file, &unwanted);
-    /* The log knows best which symbol was out of reach, but cannot tell a bad file from none. */
+    struct diagnosis unwanted = {0};
+    struct load_map plugin = plugins_open(request, program, failure->file, &unwanted);
+    /* The log names a missing symbol exactly, but cannot tell a damaged file from a missing one. */
     struct finding *findings = NULL;
-    if (!failure->complaint || failure->complaint->kind == COMPLAINT_MISSING)
-        findings = plugins_explain(inquiry, &plugin, failure->file, SYMBOLS_IGNORED);
-    if (failure->complaint && !findings)
-        findings = explain_complaint(inquiry, &plugin, failure->complaint);
+    if (!failure->loader_error || failure->loader_error->kind == LOADER_ERROR_MISSING)
+        findings = plugins_explain(request, &plugin, failure->file, SYMBOLS_IGNORED);
+    if (failure->loader_error && !findings)
+        findings = explain_loader_error(request, &plugin, failure->loader_error);
     for (struct finding *finding = findings; finding; finding = finding->next) {
-        text_replace(&finding->stage, text_copy("plugin"));
+        finding->stage = STAGE_PLUGIN;
         text_replace(&finding->message,
                      text_format("dlopen failed in %s: %s", text_base_name(failure->caller),
                                  finding->message));
         finding_as_warning(finding);
     }
     load_map_clear(&plugin);
-    verdict_clear(&unwanted);
+    diagnosis_clear(&unwanted);
     return findings;
 }
 
-void dlopen_log_explain(struct inquiry *inquiry, struct verdict *verdict)
+void dlopen_log_explain(struct diagnose_request *request, struct diagnosis *diagnosis)
 {
     struct dlopen_log log = {0};
-    for (size_t i = 0; i < inquiry->objects.count; i++) {
+    for (size_t i = 0; i < request->objects.count; i++) {
         struct buffer text = {0};
-        file_read(inquiry->objects.items[i], LONGEST_LOG, &text);
+        file_read(request->objects.items[i], LONGEST_LOG, &text);
         dlopen_log_parse(&log, buffer_text(&text));
         buffer_clear(&text);
     }
-    /* What did open shows where to look for a symbol that was out of reach. */
-    list_clear(&inquiry->objects);
-    list_extend(&inquiry->objects, log.opened.items);
+    /* The files that did open show where to search for a missing symbol. */
+    list_clear(&request->objects);
+    list_extend(&request->objects, log.opened.items);
     struct command command;
-    command_follow(&command, inquiry, verdict);
+    command_follow(&command, request, diagnosis);
     for (const struct failed_dlopen *failure = log.failures; failure; failure = failure->next)
-        finding_append(&verdict->findings, explain_dlopen(inquiry, command.host, failure));
+        finding_append(&diagnosis->findings,
+                       explain_dlopen(request, command.main_program, failure));
     command_clear(&command);
     dlopen_log_clear(&log);
 }

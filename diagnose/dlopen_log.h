@@ -1,14 +1,13 @@
 /* The failed dlopen calls in what a process wrote under LD_DEBUG=files. */
-#ifndef DIAGNOSE_DLOPEN_LOG_H
-#define DIAGNOSE_DLOPEN_LOG_H
+#pragma once
 
-#include "diagnose/complaint.h"
-#include "diagnose/inquiry.h"
+#include "diagnose/diagnose_request.h"
+#include "diagnose/loader_error.h"
 
 struct failed_dlopen {
     char *file;
     char *caller;
-    struct complaint *complaint; /* NULL if the file itself was not found or not mapped */
+    struct loader_error *loader_error; /* NULL if the file itself was not found or not mapped */
     struct failed_dlopen *next;
 };
 
@@ -17,11 +16,9 @@ struct dlopen_log {
     struct list opened;             /* the paths of those that succeeded */
 };
 
-/* Adds what one process's log tells. */
+/* Adds the contents of one process's log. */
 void dlopen_log_parse(struct dlopen_log *log, const char *text);
 void dlopen_log_clear(struct dlopen_log *log);
 
-/* INQUIRY_DLOPEN_LOGS: reads the logs, and warns of each failure with its cause. */
-void dlopen_log_explain(struct inquiry *inquiry, struct verdict *verdict);
-
-#endif
+/* DIAGNOSE_DLOPEN_LOGS: reads the logs, and warns of each failure with its cause. */
+void dlopen_log_explain(struct diagnose_request *request, struct diagnosis *diagnosis);

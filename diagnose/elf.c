@@ -255,7 +255,8 @@ char *elf_build_id(const struct elf *elf)
     struct buffer hex = {0};
     for (size_t i = 0; i < elf->build_id.left; i++)
         buffer_format(&hex, "%02x", (unsigned char)elf->build_id.at[i]);
-    /* Few changes to a library leave its length, its beginning and its symbols' places alone. */
+    /* No build id: hash the length, the first bytes and the symbol table. Almost any change to a
+     * library alters one of them. */
     if (hex.length == 0 && elf->bytes.left)
         buffer_format(&hex, "%016" PRIx64,
                       add_to_sum(add_to_sum(elf->bytes.left, elf->bytes), elf->symbols));
@@ -301,4 +302,11 @@ char *elf_flaw(const char *path)
     elf_close(&elf);
     elf_close(&own);
     return flaw;
+}
+
+void elf_file_needs(const char *path, struct list *sonames)
+{
+    struct elf elf = elf_open(path);
+    elf_needed(&elf, sonames);
+    elf_close(&elf);
 }

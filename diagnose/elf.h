@@ -1,7 +1,6 @@
 /* What the dynamic loader would read from an ELF file. Any bytes are safe to parse: whatever lies
  * out of bounds reads as absent. */
-#ifndef DIAGNOSE_ELF_H
-#define DIAGNOSE_ELF_H
+#pragma once
 
 #include "common/list.h"
 #include "common/pack.h"
@@ -45,6 +44,8 @@ void elf_close(struct elf *elf);
 /* A few libraries can be run too, libc among them, but they have a soname. */
 bool elf_is_program(const struct elf *elf);
 void elf_needed(const struct elf *elf, struct list *sonames);
+/* The same for the file at `path`. Adds nothing if it is not an ELF file. */
+void elf_file_needs(const char *path, struct list *sonames);
 /* Adds the symbol versions that it defines, oldest first. */
 void elf_versions(const struct elf *elf, struct list *names);
 /* NULL if it defines no version with this index. */
@@ -52,10 +53,9 @@ const char *elf_version_name(const struct elf *elf, unsigned version);
 /* False past the last symbol. */
 bool elf_symbol(const struct elf *elf, size_t index, struct elf_symbol *symbol);
 bool elf_defines(const struct elf *elf, const char *name);
-/* In hex. For a file that has none, a checksum of its most telling parts. Allocated. */
+/* In hex. For a file without a build id, a checksum of parts of it. Allocated. */
 char *elf_build_id(const struct elf *elf);
 
-/* Why this node cannot load the file, as in "is 32-bit ...". Allocated; NULL if nothing shows. */
+/* Why this node cannot load the file, as in "is 32-bit ...". Allocated; NULL if no fault is
+ * found. */
 char *elf_flaw(const char *path);
-
-#endif

@@ -56,34 +56,41 @@ static void explain_kill(struct finding *finding, const char *who, struct oom_ki
     const struct oom_kills now = evidence_oom_kills();
     const bool is_proven = now.in_cgroup > before.in_cgroup;
     if (!is_proven && now.on_node <= before.on_node) {
-        finding_detail(finding, "sent by", "not minirun%s",
+        finding_detail(finding, DETAIL_SENT_BY, "not minirun%s",
                        now.on_node < 0 ? "" : ", and the kernel has counted no OOM kill there");
         return;
     }
-    text_replace(&finding->kind, text_copy("out-of-memory"));
+    finding->kind = FINDING_OUT_OF_MEMORY;
     text_replace(&finding->message, text_format("%s was killed by SIGKILL: %sout of memory", who,
                                                 is_proven ? "" : "possibly "));
-    finding_detail(finding, "because", "the oom_kill count of %s rose during the job",
+    finding_detail(finding, DETAIL_BECAUSE, "the oom_kill count of %s rose during the job",
                    is_proven ? "its cgroup" : "the whole node");
-    finding_detail(finding, "try", "ask for more memory, or run fewer ranks on each node");
+    finding_detail(finding, DETAIL_TRY, "ask for more memory, or run fewer ranks on each node");
 }
 
-struct finding *evidence_of_signal(const char *stage, const char *who, int wait_status,
+struct finding *evidence_of_signal(enum stage stage, const char *who, int wait_status,
                                    struct oom_kills before)
 {
     const int number = WTERMSIG(wait_status);
     char *how = spawn_describe_end(wait_status);
     struct finding *finding =
-        finding_create(stage, "signal", spawn_signal_name(number), "%s %s", who, how);
+        finding_create(stage, FINDING_SIGNAL, spawn_signal_name(number), "%s %s", who, how);
     free(how);
     if (number == SIGKILL)
         explain_kill(finding, who, before);
     if (number == SIGILL) {
         char *cpu = evidence_cpu();
-        finding_detail(finding, EVIDENCE_CPU, "%s", cpu);
-        finding_detail(finding, "try", "if it was built for a newer CPU, lower its -march");
+        finding_detail(finding, DETAIL_CPU_THERE, "%s", cpu);
         free(cpu);
     }
+    return finding;
+}
+
+struct finding *evidence_of_abort(const char *program, int code)
+{
+    struct finding *finding = finding_create(STAGE_RUN, FINDING_ABORT, program,
+                                             "%s called MPI_Abort with code %d", program, code);
+    finding->status = code & 0xff ? code & 0xff : 1;
     return finding;
 }
 
@@ -92,10 +99,12 @@ char *evidence_cpu(void)
     static const char extensions[] = "sse4_2 avx avx2 fma avx512f avx512_fp16 amx_tile sve sve2";
     char *model = file_field("/proc/cpuinfo", "model name");
     char *line = file_field("/proc/cpuinfo", "flags");
-    if (!*model) { /* Arm has other words */
+    if (!*model) { /* Arm uses other field names */
         text_replace(&model, file_field("/proc/cpuinfo", "CPU part"));
         text_replace(&line, file_field("/proc/cpuinfo", "Features"));
     }
+    if (!*model) /* and so does POWER */
+        text_replace(&model, file_field("/proc/cpuinfo", "cpu\t"));
     struct list flags = {0};
     struct buffer text = {0};
     list_split(&flags, line, " ");
@@ -109,6 +118,20 @@ char *evidence_cpu(void)
     free(line);
     free(model);
     return buffer_take(&text);
+}
+
+bool evidence_cpu_lacks(const char *cpu, const char *other)
+{
+    struct list own = {0};
+    struct list wanted = {0};
+    list_split(&own, cpu, " ");
+    list_split(&wanted, text_after(other, ", with "), " ");
+    bool lacks = false;
+    for (size_t i = 0; i < wanted.count; i++)
+        lacks |= !list_contains(&own, wanted.items[i]);
+    list_clear(&wanted);
+    list_clear(&own);
+    return lacks;
 }
 
 char *evidence_gist(const char *text, const char *host)
@@ -126,4 +149,11 @@ char *evidence_gist(const char *text, const char *host)
     }
     list_clear(&words);
     return buffer_take(&gist);
+}
+
+bool evidence_is_crash(int status)
+{
+    const int number = status - STATUS_SIGNAL_BASE;
+    return number == SIGSEGV || number == SIGBUS || number == SIGABRT || number == SIGILL ||
+           number == SIGFPE;
 }

@@ -1,12 +1,11 @@
-/* What the kernel makes of a file that it is asked to execute. */
-#ifndef DIAGNOSE_EXEC_H
-#define DIAGNOSE_EXEC_H
+/* Whether the kernel can execute a file, and if not, why. */
+#pragma once
 
-#include "diagnose/inquiry.h"
+#include "diagnose/diagnose_request.h"
 
-/* Why the program `name` cannot be executed, or NULL if nothing shows. `code` is the errno of an
- * exec that failed, or 0; with one there is always a finding. */
-struct finding *exec_examine(const struct inquiry *inquiry, const char *name, int code);
+/* Why the program `name` cannot be executed, or NULL if no fault is found. `code` is the errno of a
+ * failed exec, or 0. If it is not 0, a finding is always returned. */
+struct finding *exec_examine(const struct diagnose_request *request, const char *name, int code);
 
 /* Is it a shell, or a well-known program whose job is to run another? */
 bool exec_is_wrapper(const char *name);
@@ -16,5 +15,6 @@ void exec_interpreter(const char *path, struct list *words);
 const char *exec_privilege(const char *path);
 /* The mount point of `path` if that is mounted noexec. Allocated, or NULL. */
 char *exec_forbidding_mount(const char *path);
-
-#endif
+/* Who is to blame for not calling MPI: `name`, or the program under it if it is a debugger or a
+ * tracer. Allocated. */
+char *exec_name_culprit(const char *name);

@@ -1,26 +1,27 @@
-/* From the loader's complaint to a finding: who needs the thing, where it was sought, what to try.
- */
-#ifndef DIAGNOSE_EXPLAIN_H
-#define DIAGNOSE_EXPLAIN_H
+/* Turns a loader error into a finding: who needs the library or symbol, where the loader looked,
+ * and what to try. */
+#pragma once
 
 #include "diagnose/load_map.h"
 
-/* The map supplies the background; it may be empty, and need not share the complaint. If its
- * root is a plug-in, the finding names that and has the stage "plugin". The status is 127. */
-struct finding *explain_complaint(const struct inquiry *inquiry, const struct load_map *map,
-                                  const struct complaint *complaint);
-/* A warning, for COMPLAINT_PRELOAD, which needs no background. */
-struct finding *explain_preload(const struct complaint *complaint);
+/* The map provides the details. It may be empty, and need not contain the error. If its root is a
+ * plug-in, the finding names the plug-in and has STAGE_PLUGIN. The status is 127. */
+struct finding *explain_loader_error(const struct diagnose_request *request,
+                                     const struct load_map *map, const struct loader_error *error);
+/* A warning for LOADER_ERROR_PRELOAD, which needs no map. */
+struct finding *explain_preload(const struct loader_error *error);
 
-/* An undefined symbol may never be used, so it is not always held against an object. */
+/* An undefined symbol may never be used, so it does not always count as a fault. */
 enum symbols { SYMBOLS_IGNORED, SYMBOLS_COUNT };
 
-/* Explains a map's own complaints, leaving out those that merely follow from others. */
-struct finding *explain_load_map(const struct inquiry *inquiry, const struct load_map *map,
+/* Explains the map's errors, except those that follow from others. */
+struct finding *explain_load_map(const struct diagnose_request *request, const struct load_map *map,
                                  enum symbols symbols);
 
 /* Adds a detail such as "a, b, c and 4 more", unless there are no names. */
-void explain_some(struct finding *finding, const char *label, const struct list *names,
+void explain_some(struct finding *finding, enum detail_key key, const struct list *names,
                   size_t most);
 
-#endif
+/* A warning for each object that the loader says, in `text`, it cannot preload. Those in `known`
+ * are left out, and the rest added to it. */
+struct finding *explain_ignored_preloads(const char *text, struct list *known);

@@ -1,5 +1,6 @@
-/* Asking the real loader. Its listing alone would not do: that says nothing of who needs what, and
- * is never printed if a bad file makes the loader give up. Its debugging output has both. */
+/* Runs the real loader in trace mode, and parses its LD_DEBUG output. The ldd-style listing is not
+ * enough: it does not say which object needs which, and is not printed if a bad file stops the
+ * loader. */
 #include "diagnose/load_map.h"
 
 #include "common/environment.h"
@@ -28,16 +29,16 @@ char *load_map_debug_name(const char *text)
 
 const struct loaded *load_map_find(const struct load_map *map, const char *name)
 {
-    const struct loaded *namesake = NULL;
+    const struct loaded *same_name = NULL;
     for (size_t i = 0; i < map->count && *name; i++) {
         const struct loaded *object = &map->objects[i];
         if (text_equal(object->name, name) || text_equal(object->path, name))
             return object;
-        if (!namesake && (text_equal(text_base_name(object->name), text_base_name(name)) ||
-                          text_equal(text_base_name(object->path), text_base_name(name))))
-            namesake = object;
+        if (!same_name && (text_equal(text_base_name(object->name), text_base_name(name)) ||
+                           text_equal(text_base_name(object->path), text_base_name(name))))
+            same_name = object;
     }
-    return namesake;
+    return same_name;
 }
 
 const struct loaded *load_map_plugin(const struct load_map *map)
@@ -98,12 +99,12 @@ struct load_map load_map_parse(const char *text)
         } else if (text_ends(line, " => not found")) {
             line = text_trim(line);
             char *name = text_copy_part(line, strcspn(line, " "));
-            complaint_add(
-                &map.complaints,
-                (struct complaint){.kind = COMPLAINT_MISSING, .object = name, .line = line});
+            loader_error_add(
+                &map.loader_errors,
+                (struct loader_error){.kind = LOADER_ERROR_MISSING, .object = name, .line = line});
             free(name);
         } else {
-            complaint_parse(&map.complaints, line);
+            loader_error_parse(&map.loader_errors, line);
         }
     }
     list_clear(&lines);
@@ -127,32 +128,33 @@ static void check_length(struct load_map *map, char *path)
 {
     struct elf elf = elf_open(path);
     if (elf.is_truncated)
-        complaint_add(&map->complaints,
-                      (struct complaint){.kind = COMPLAINT_UNUSABLE, .object = path});
+        loader_error_add(&map->loader_errors,
+                         (struct loader_error){.kind = LOADER_ERROR_UNUSABLE, .object = path});
     elf_close(&elf);
 }
 
 /* Absolute, and without the ".." that $ORIGIN tends to leave. Allocated. */
-static char *tidy_path(const struct inquiry *inquiry, const char *path)
+static char *tidy_path(const struct diagnose_request *request, const char *path)
 {
     char *directory = text_directory_name(path);
     char *real = strstr(path, "./") ? realpath(directory, NULL) : NULL;
     char *tidy = real ? text_join_path(real, text_base_name(path))
-                      : text_join_path(inquiry->directory, path);
+                      : text_join_path(request->directory, path);
     free(real);
     free(directory);
     return tidy;
 }
 
 /* Clears `environment`. */
-static struct load_map ask_loader(const struct inquiry *inquiry, const char *name, char *path,
-                                  struct list *environment)
+static struct load_map ask_loader(const struct diagnose_request *request, const char *name,
+                                  char *path, struct list *environment)
 {
     /* Audit libraries would run, and the rest would change or divert the output. */
     environment_remove_matching(environment, "LD_AUDIT LD_DEBUG* LD_PROFILE* LD_VERBOSE "
                                              "LD_SHOW_AUXV LD_TRACE_*");
     environment_put(environment, "LD_TRACE_LOADED_OBJECTS=1");
-    if (inquiry->purpose != INQUIRY_LIBRARIES) { /* binding every symbol takes the most time */
+    /* Binding every symbol takes the most time. */
+    if (request->purpose != DIAGNOSE_LIBRARIES && request->purpose != DIAGNOSE_BUILDS) {
         environment_put(environment, "LD_WARN=1");
         environment_put(environment, "LD_BIND_NOW=1");
     }
@@ -172,7 +174,7 @@ static struct load_map ask_loader(const struct inquiry *inquiry, const char *nam
     for (size_t i = 0; i < map.count; i++) {
         char **found = &map.objects[i].path;
         if (**found)
-            text_replace(found, tidy_path(inquiry, *found));
+            text_replace(found, tidy_path(request, *found));
         check_length(&map, *found);
     }
     capture_clear(&loader);
@@ -181,16 +183,16 @@ static struct load_map ask_loader(const struct inquiry *inquiry, const char *nam
     return map;
 }
 
-struct load_map load_map_of_program(const struct inquiry *inquiry, const char *name,
+struct load_map load_map_of_program(const struct diagnose_request *request, const char *name,
                                     const char *path)
 {
     struct list environment = {0};
-    list_extend(&environment, inquiry->environment.items);
+    list_extend(&environment, request->environment.items);
     if (exec_privilege(path))
         environment_remove_matching(&environment, LOADER_VARIABLES);
     /* After an exec, $ORIGIN is the directory of the real file and not of a link to it. */
     char *real_path = realpath(path, NULL);
-    struct load_map map = ask_loader(inquiry, name, real_path ? real_path : "", &environment);
+    struct load_map map = ask_loader(request, name, real_path ? real_path : "", &environment);
     free(real_path);
     return map;
 }
@@ -207,50 +209,52 @@ static void add_preload(struct list *environment, struct buffer *preload, const 
     buffer_format(preload, "%s ", name);
 }
 
-/* Preloading the host's libraries and then the plug-ins gives the state that dlopen would find. */
-struct load_map load_map_of_plugins(const struct inquiry *inquiry, const struct load_map *host,
-                                    const struct list *names)
+/* Preloading the program's libraries and then the plug-ins gives the state that dlopen would
+ * see. */
+struct load_map load_map_of_plugins(const struct diagnose_request *request,
+                                    const struct load_map *program, const struct list *names)
 {
-    if (host->count == 0 || names->count == 0)
+    if (program->count == 0 || names->count == 0)
         return (struct load_map){0};
     struct list environment = {0};
     struct buffer preload = {0};
-    list_extend(&environment, inquiry->environment.items);
-    for (size_t i = 1; i < host->count; i++)
-        if (!strpbrk(host->objects[i].path, PRELOAD_SEPARATORS))
-            add_preload(&environment, &preload, host->objects[i].path);
+    list_extend(&environment, request->environment.items);
+    for (size_t i = 1; i < program->count; i++)
+        if (!strpbrk(program->objects[i].path, PRELOAD_SEPARATORS))
+            add_preload(&environment, &preload, program->objects[i].path);
     for (size_t i = 0; i < names->count; i++)
         add_preload(&environment, &preload, names->items[i]);
     environment_set(&environment, "LD_PRELOAD", "%s", buffer_text(&preload));
     buffer_clear(&preload);
 
     struct load_map map =
-        ask_loader(inquiry, host->objects[0].name, host->objects[0].path, &environment);
-    map.wrapper = host->wrapper;
+        ask_loader(request, program->objects[0].name, program->objects[0].path, &environment);
+    map.wrapper = program->wrapper;
     const char *last = names->items[names->count - 1];
     const struct loaded *plugin = load_map_find(&map, last);
-    struct complaint *all = map.complaints;
-    map.complaints = NULL;
-    for (const struct complaint *one = all; one; one = one->next) {
-        if (one->kind != COMPLAINT_PRELOAD && !complaint_find(host->complaints, one))
-            complaint_add(&map.complaints, *one);
-        else if (one->kind == COMPLAINT_PRELOAD && plugin && text_equal(one->object, plugin->name))
+    struct loader_error *all = map.loader_errors;
+    map.loader_errors = NULL;
+    for (const struct loader_error *one = all; one; one = one->next) {
+        if (one->kind != LOADER_ERROR_PRELOAD && !loader_error_find(program->loader_errors, one))
+            loader_error_add(&map.loader_errors, *one);
+        else if (one->kind == LOADER_ERROR_PRELOAD && plugin &&
+                 text_equal(one->object, plugin->name))
             plugin = NULL;
     }
     /* It has no path if it was already loaded under another name. */
     map.root = plugin ? (size_t)(plugin - map.objects) : 0;
-    complaint_destroy(all);
+    loader_error_destroy(all);
     return map;
 }
 
-void load_map_list(const struct load_map *map, struct verdict *verdict)
+void load_map_list(const struct load_map *map, struct diagnosis *diagnosis)
 {
-    /* A plug-in's host may be a mere stand-in. */
+    /* Skip the program in a plug-in's map: it may be only the placeholder. */
     for (size_t i = map->root > 0 ? 1 : 0; i < map->count; i++) {
         const struct loaded *object = &map->objects[i];
         const bool has_soname = i > 0 && i != map->root && !strchr(object->name, '/');
         if (*object->path)
-            verdict_list(verdict, has_soname ? object->name : object->path, object->path);
+            load_map_list_file(diagnosis, has_soname ? object->name : object->path, object->path);
     }
 }
 
@@ -261,6 +265,17 @@ void load_map_clear(struct load_map *map)
         free(map->objects[i].path);
     }
     free(map->objects);
-    complaint_destroy(map->complaints);
+    loader_error_destroy(map->loader_errors);
     *map = (struct load_map){0};
+}
+
+void load_map_list_file(struct diagnosis *diagnosis, const char *name, const char *path)
+{
+    if (diagnosis_library(diagnosis, name) || diagnosis_library(diagnosis, path))
+        return;
+    struct elf elf = elf_open(path);
+    char *build_id = elf_build_id(&elf);
+    diagnosis_add_library(diagnosis, name, path, build_id);
+    free(build_id);
+    elf_close(&elf);
 }

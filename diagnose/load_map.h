@@ -1,10 +1,9 @@
-/* A load map is what the real loader would load for a program, and what it complains of. It is
- * asked as ldd asks it: no code of the program or of its libraries runs. */
-#ifndef DIAGNOSE_LOAD_MAP_H
-#define DIAGNOSE_LOAD_MAP_H
+/* A load map lists what the loader would load for a program, and the errors that it would give. It
+ * is made as ldd does it: no code of the program or of its libraries runs. */
+#pragma once
 
-#include "diagnose/complaint.h"
-#include "diagnose/inquiry.h"
+#include "diagnose/diagnose_request.h"
+#include "diagnose/loader_error.h"
 
 struct loaded {
     char *name;  /* as it was asked for */
@@ -16,18 +15,18 @@ struct load_map {
     struct loaded *objects; /* in the order of loading, which is that of symbol lookup */
     size_t count;           /* 0 if the loader could not be asked */
     size_t root;            /* the object in question: the program, which is first, or a plug-in */
-    struct complaint *complaints;
-    const char *wrapper; /* what stood between minirun and the program; NULL if nothing did */
+    struct loader_error *loader_errors;
+    const char *wrapper; /* the command that ran the program; NULL if minirun did */
 };
 
 /* `name` is what the user calls the program at `path`. */
-struct load_map load_map_of_program(const struct inquiry *inquiry, const char *name,
+struct load_map load_map_of_program(const struct diagnose_request *request, const char *name,
                                     const char *path);
-/* What dlopen(name, RTLD_NOW | RTLD_GLOBAL) would meet in the program `host`, for each name in
- * turn. Only complaints that the host does not have by itself are kept. `root` is the last of
- * them, or 0 if that was not loaded. */
-struct load_map load_map_of_plugins(const struct inquiry *inquiry, const struct load_map *host,
-                                    const struct list *names);
+/* What dlopen(name, RTLD_NOW | RTLD_GLOBAL) would load in `program`, for each name in turn. Errors
+ * that the program has by itself are left out. `root` is the last of the names, or 0 if that was
+ * not loaded. */
+struct load_map load_map_of_plugins(const struct diagnose_request *request,
+                                    const struct load_map *program, const struct list *names);
 
 /* The object with this name, path or file name, or NULL. */
 const struct loaded *load_map_find(const struct load_map *map, const char *name);
@@ -37,8 +36,10 @@ const char *load_map_label(const struct load_map *map, const struct loaded *obje
 const struct loaded *load_map_plugin(const struct load_map *map);
 /* The object that needs this one; NULL for the program. */
 const struct loaded *load_map_user(const struct load_map *map, const struct loaded *object);
-/* Lists the objects that were found in the verdict. */
-void load_map_list(const struct load_map *map, struct verdict *verdict);
+/* Adds the objects that were found to the diagnosis. */
+void load_map_list(const struct load_map *map, struct diagnosis *diagnosis);
+/* Lists one file, unless it is listed already. */
+void load_map_list_file(struct diagnosis *diagnosis, const char *name, const char *path);
 void load_map_clear(struct load_map *map);
 
 /* Reads what the loader wrote on stderr, followed by its listing. */
@@ -47,5 +48,3 @@ struct load_map load_map_parse(const char *text);
 const char *load_map_debug_text(const char *line);
 /* The file name at the start of "NAME [0]; ...". Allocated. */
 char *load_map_debug_name(const char *text);
-
-#endif

@@ -1,7 +1,6 @@
-/* The shared objects that a failed process may have opened. It is gone, so they can be known only
- * from where their names appear. */
-#ifndef DIAGNOSE_MENTION_H
-#define DIAGNOSE_MENTION_H
+/* The shared objects that a failed process may have opened. The process is gone, so they can only
+ * be guessed from the places where their names appear. */
+#pragma once
 
 #include "diagnose/command.h"
 
@@ -20,8 +19,6 @@ struct mentions {
     enum mention_kind kinds[MOST_MENTIONS];
 };
 
-/* Also adds to the inquiry's objects any file whose neighbours are worth a look. */
-struct mentions mention_gather(struct inquiry *inquiry, const struct command *command,
-                               const struct verdict *verdict);
-
-#endif
+/* Also adds to the request's `objects` each file whose directory should be searched. */
+struct mentions mention_gather(struct diagnose_request *request, const struct command *command,
+                               const struct diagnosis *diagnosis);

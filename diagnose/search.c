@@ -1,4 +1,5 @@
-/* The loader's search for a library, retraced. */
+/* Repeats the loader's search for a library, to show where it looked. Nearby directories are
+ * searched too, for a copy that the user may have meant. */
 #include "diagnose/search.h"
 
 #include "common/clock.h"
@@ -17,8 +18,6 @@
 #define SCAN_SECONDS 0.7
 
 enum { MOST_NEAR_MISSES = 4, MOST_PLACES_SHOWN = 4 };
-
-enum run_path_tag { RPATH, RUNPATH };
 
 /* Takes over `place.directory`. A directory counts once, under whatever name. */
 static void add_place(struct search *search, struct place place)
@@ -62,65 +61,66 @@ static void add_path(struct search *search, const char *path, const char *owner,
     free(home);
 }
 
-static void add_run_path(struct search *search, const struct loaded *object, enum run_path_tag tag,
+static void add_run_path(struct search *search, const struct loaded *object,
                          enum place_source source)
 {
+    const bool is_rpath = source == PLACE_RPATH;
     struct elf elf = elf_open(object->path);
-    char *origin = text_format("the %s of %s", tag == RUNPATH ? "RUNPATH" : "RPATH",
+    char *origin = text_format("the %s of %s", is_rpath ? "RPATH" : "RUNPATH",
                                load_map_label(search->map, object));
-    add_path(search, tag == RUNPATH ? elf.runpath : elf.rpath, object->path,
+    add_path(search, is_rpath ? elf.rpath : elf.runpath, object->path,
              (struct place){.source = source, .origin = origin});
     free(origin);
     elf_close(&elf);
 }
 
 /* In the loader's order. */
-static void add_searched_places(struct search *search, const struct inquiry *inquiry,
+static void add_searched_places(struct search *search, const struct diagnose_request *request,
                                 const struct loaded *user)
 {
     const struct load_map *map = search->map;
-    /* An RPATH is inherited, unless the user has a RUNPATH. That serves only its owner. */
+    /* An RPATH is inherited, unless `user` has a RUNPATH. A RUNPATH is not inherited. */
     struct elf elf = elf_open(user ? user->path : "");
     for (const struct loaded *object = user; object && !*elf.runpath;
          object = load_map_user(map, object))
-        add_run_path(search, object, RPATH, PLACE_RUN_PATH);
+        add_run_path(search, object, PLACE_RPATH);
     elf_close(&elf);
-    add_path(search, environment_get(&inquiry->environment, "LD_LIBRARY_PATH"),
+    add_path(search, environment_get(&request->environment, "LD_LIBRARY_PATH"),
              map->objects ? map->objects[0].path : "",
              (struct place){.source = PLACE_LIBRARY_PATH, .origin = "LD_LIBRARY_PATH"});
     if (user)
-        add_run_path(search, user, RUNPATH, PLACE_RUN_PATH);
+        add_run_path(search, user, PLACE_RUNPATH);
 
     const struct loaded *libc = load_map_find(map, "libc.so.6");
     add_path(search, libc && *libc->path ? "$ORIGIN:/usr/lib64:/usr/lib" : "/usr/lib64:/usr/lib",
              libc ? libc->path : "", (struct place){.source = PLACE_SYSTEM, .origin = ""});
 }
 
-/* Where a library may lie that its user had meant the loader to find. */
-static void add_other_places(struct search *search, const struct inquiry *inquiry,
+/* Directories that the loader does not search, but where the user may have put the library. */
+static void add_other_places(struct search *search, const struct diagnose_request *request,
                              const struct loaded *user)
 {
     const struct load_map *map = search->map;
     const struct place nearby = {.source = PLACE_NEARBY, .origin = ""};
     for (const struct loaded *object = user; object; object = load_map_user(map, object))
-        add_run_path(search, object, RUNPATH, PLACE_INDIRECT_RUN_PATH);
+        add_run_path(search, object, PLACE_INDIRECT_RUNPATH);
     for (const struct loaded *object = user; object; object = load_map_user(map, object))
         add_path(search, "$ORIGIN:$ORIGIN/lib:$ORIGIN/..:$ORIGIN/../lib:$ORIGIN/../lib64",
                  object->path, nearby);
-    for (size_t i = 0; i < inquiry->objects.count; i++)
-        add_path(search, "$ORIGIN", inquiry->objects.items[i], nearby);
+    for (size_t i = 0; i < request->objects.count; i++)
+        add_path(search, "$ORIGIN", request->objects.items[i], nearby);
     add_path(search, ".:lib", "", nearby);
     add_path(search, "/usr/local/lib:/usr/local/lib64", "", nearby);
 }
 
-struct search search_create(const struct inquiry *inquiry, const struct load_map *map,
+struct search search_create(const struct diagnose_request *request, const struct load_map *map,
                             const struct loaded *user)
 {
     struct search search = {.map = map};
     if (!user)
         user = map->objects;
-    add_searched_places(&search, inquiry, user);
-    add_other_places(&search, inquiry, user);
+    add_searched_places(&search, request, user);
+    add_other_places(&search, request, user);
     return search;
 }
 
@@ -135,15 +135,15 @@ void search_clear(struct search *search)
     *search = (struct search){0};
 }
 
-const struct place *search_sound_copy(const struct search *search, const char *name)
+const struct place *search_usable_copy(const struct search *search, const char *name)
 {
     for (size_t i = 0; i < search->count; i++) {
         char *path = text_join_path(search->places[i].directory, name);
         char *flaw = elf_flaw(path);
-        const bool is_sound = !flaw;
+        const bool is_usable = !flaw;
         free(flaw);
         free(path);
-        if (is_sound)
+        if (is_usable)
             return &search->places[i];
     }
     return NULL;
@@ -164,7 +164,11 @@ static void describe_places(const struct search *search, struct finding *finding
             continue;
         shown++;
         buffer_format(&text, "%s (from %s", place->directory, place->origin);
-        if (privilege && (place->source == PLACE_LIBRARY_PATH || place->uses_origin_token))
+        const bool is_ignored =
+            privilege && (place->source == PLACE_LIBRARY_PATH || place->uses_origin_token);
+        if (is_absent && !is_ignored)
+            finding_detail(finding, DETAIL_ABSENT_DIRECTORY, "%s", place->directory);
+        if (is_ignored)
             buffer_format(&text, "; ignored, as the program %s", privilege);
         else if (is_absent)
             buffer_format(&text, "; no such directory there");
@@ -178,17 +182,17 @@ static void describe_places(const struct search *search, struct finding *finding
                                : "only the system's directories (no LD_LIBRARY_PATH, no run path)");
     if (map->wrapper)
         buffer_format(&text, ",\nunless %s changed the search", map->wrapper);
-    finding_detail(finding, "looked in", "%s", buffer_text(&text));
+    finding_detail(finding, DETAIL_LOOKED_IN, "%s", buffer_text(&text));
     buffer_clear(&text);
 }
 
-/* Why the file with the right name in `place` was no good. Allocated. */
-static char *describe_namesake(const struct place *place, const char *path)
+/* Why the loader did not use the file with the right name in `place`. Allocated. */
+static char *describe_same_name(const struct place *place, const char *path)
 {
     char *flaw = file_exists(path) ? elf_flaw(path) : text_copy("is a dangling link");
     if (flaw)
         return flaw;
-    if (place->source == PLACE_INDIRECT_RUN_PATH)
+    if (place->source == PLACE_INDIRECT_RUNPATH)
         return text_format("is on %s, which serves only direct dependencies", place->origin);
     return text_copy(place->source < PLACE_SYSTEM ? "looks sound now"
                                                   : "is in none of those directories");
@@ -203,11 +207,11 @@ static bool find_near_misses(const struct place *place, const char *name, struct
     struct list paths = {0};
     file_glob(place->directory, pattern, &paths);
     char *exact = text_join_path(place->directory, name);
-    const bool has_namesake = list_contains(&paths, exact);
-    char *why = has_namesake ? describe_namesake(place, exact) : NULL;
+    const bool has_same_name = list_contains(&paths, exact);
+    char *why = has_same_name ? describe_same_name(place, exact) : NULL;
     if (why)
         list_format(misses, "%s %s", exact, why);
-    for (size_t i = 0; i < paths.count && !has_namesake; i++) {
+    for (size_t i = 0; i < paths.count && !has_same_name; i++) {
         struct elf elf = elf_open(paths.items[i]);
         if (text_equal(elf.soname, name))
             list_format(misses, "%s lacks the link named %s", paths.items[i], name);
@@ -219,20 +223,20 @@ static bool find_near_misses(const struct place *place, const char *name, struct
     free(exact);
     free(pattern);
     list_clear(&paths);
-    return has_namesake;
+    return has_same_name;
 }
 
 bool search_describe(const struct search *search, const char *name, struct finding *finding)
 {
     describe_places(search, finding);
     struct list misses = {0};
-    bool has_namesake = false;
+    bool has_same_name = false;
     for (size_t i = 0; i < search->count; i++)
-        has_namesake |= find_near_misses(&search->places[i], name, &misses);
+        has_same_name |= find_near_misses(&search->places[i], name, &misses);
     for (size_t i = 0; i < misses.count && i < MOST_NEAR_MISSES; i++)
-        finding_detail(finding, "near miss", "%s", misses.items[i]);
+        finding_detail(finding, DETAIL_NEAR_MISS, "%s", misses.items[i]);
     list_clear(&misses);
-    return has_namesake;
+    return has_same_name;
 }
 
 typedef bool object_test(const struct elf *elf, const char *name);

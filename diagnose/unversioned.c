@@ -21,10 +21,10 @@ static const char *successor(const struct elf *library, const struct elf_symbol 
 }
 
 /* Adds NAME=VERSION for each symbol that an unversioned reference would get wrong. */
-static void gather_traps(const struct elf *library, struct list *traps)
+static void list_superseded(const struct elf *library, struct list *superseded)
 {
     const char *oldest = elf_version_name(library, ELF_OLDEST_VERSION);
-    /* glibc's old versions keep working, and many a sound plug-in relies on that. */
+    /* glibc's old versions keep working, and many correct plug-ins rely on that. */
     if (!oldest || text_starts(oldest, "GLIBC_"))
         return;
     struct elf_symbol symbol;
@@ -33,60 +33,61 @@ static void gather_traps(const struct elf *library, struct list *traps)
             symbol.is_defined && symbol.is_superseded && symbol.version == ELF_OLDEST_VERSION;
         const char *newer = is_old ? successor(library, &symbol) : NULL;
         if (newer)
-            environment_set(traps, symbol.name, "%s", newer);
+            environment_set(superseded, symbol.name, "%s", newer);
     }
 }
 
-static void gather_victims(const char *path, const struct list *traps, struct list *victims)
+static void list_affected(const char *path, const struct list *superseded, struct list *affected)
 {
     struct elf elf = elf_open(path);
     struct elf_symbol symbol;
     for (size_t i = 0; elf_symbol(&elf, i, &symbol); i++)
         if (!symbol.is_defined && !symbol.is_weak && symbol.version <= ELF_UNVERSIONED &&
-            environment_get(traps, symbol.name))
-            list_add(victims, symbol.name);
+            environment_get(superseded, symbol.name))
+            list_add(affected, symbol.name);
     elf_close(&elf);
 }
 
-static struct finding *describe(const struct inquiry *inquiry, const char *user,
-                                const struct library *library, const struct list *victims,
+static struct finding *describe(const struct diagnose_request *request, const char *user,
+                                const struct library *library, const struct list *affected,
                                 const char *oldest, const char *newest)
 {
     struct finding *finding =
-        finding_create(inquiry->stage, INQUIRY_UNVERSIONED, user,
+        finding_create(request->stage, FINDING_SYMBOL_UNVERSIONED, user,
                        "%s calls %s with no symbol version", user, text_base_name(library->path));
-    explain_some(finding, "unversioned", victims, MOST_SYMBOLS_SHOWN);
-    finding_detail(finding, "binds to", "%s, the oldest in %s;\ncurrent headers describe %s",
+    explain_some(finding, DETAIL_UNVERSIONED, affected, MOST_SYMBOLS_SHOWN);
+    finding_detail(finding, DETAIL_BINDS_TO, "%s, the oldest in %s;\ncurrent headers describe %s",
                    oldest, library->path, newest);
-    finding_detail(finding, "try", "link %s again, naming %s on the link line",
+    finding_detail(finding, DETAIL_TRY, "link %s again, naming %s on the link line",
                    text_base_name(user), text_base_name(library->path));
     return finding;
 }
 
-static void examine_users(const struct inquiry *inquiry, struct verdict *verdict,
+static void examine_users(const struct diagnose_request *request, struct diagnosis *diagnosis,
                           const struct library *library, int status)
 {
     struct elf elf = elf_open(library->path);
-    struct list traps = {0};
-    gather_traps(&elf, &traps);
-    for (size_t i = 0; i < verdict->library_count && traps.count; i++) {
-        const char *user = verdict->libraries[i].path;
-        struct list victims = {0};
-        gather_victims(user, &traps, &victims);
-        if (victims.count)
-            verdict_add_as(verdict,
-                           describe(inquiry, user, library, &victims,
-                                    elf_version_name(&elf, ELF_OLDEST_VERSION),
-                                    environment_get(&traps, victims.items[0])),
-                           status);
-        list_clear(&victims);
+    struct list superseded = {0};
+    list_superseded(&elf, &superseded);
+    for (size_t i = 0; i < diagnosis->library_count && superseded.count; i++) {
+        const char *user = diagnosis->libraries[i].path;
+        struct list affected = {0};
+        list_affected(user, &superseded, &affected);
+        if (affected.count)
+            diagnosis_add_as(diagnosis,
+                             describe(request, user, library, &affected,
+                                      elf_version_name(&elf, ELF_OLDEST_VERSION),
+                                      environment_get(&superseded, affected.items[0])),
+                             status);
+        list_clear(&affected);
     }
-    list_clear(&traps);
+    list_clear(&superseded);
     elf_close(&elf);
 }
 
-void unversioned_examine(const struct inquiry *inquiry, struct verdict *verdict, int status)
+void unversioned_examine(const struct diagnose_request *request, struct diagnosis *diagnosis,
+                         int status)
 {
-    for (size_t i = 0; i < verdict->library_count; i++)
-        examine_users(inquiry, verdict, &verdict->libraries[i], status);
+    for (size_t i = 0; i < diagnosis->library_count; i++)
+        examine_users(request, diagnosis, &diagnosis->libraries[i], status);
 }

@@ -1,12 +1,11 @@
-/* A reference that carries no symbol version binds to a library's oldest one, whatever headers the
- * code was compiled with. It loads without a word, and crashes if the layouts have changed. */
-#ifndef DIAGNOSE_UNVERSIONED_H
-#define DIAGNOSE_UNVERSIONED_H
+/* A reference without a symbol version binds to the library's oldest version, whatever headers the
+ * code was compiled with. It loads without an error, and crashes if the data layouts have
+ * changed. */
+#pragma once
 
-#include "diagnose/inquiry.h"
+#include "diagnose/diagnose_request.h"
 
-/* Adds a finding, with this status, for each of the verdict's objects that has such references to
+/* Adds a finding, with this status, for each object in the diagnosis that has such references to
  * another. */
-void unversioned_examine(const struct inquiry *inquiry, struct verdict *verdict, int status);
-
-#endif
+void unversioned_examine(const struct diagnose_request *request, struct diagnosis *diagnosis,
+                         int status);

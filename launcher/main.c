@@ -1,59 +1,64 @@
 /* minirun: starts an MPI job, and explains in one place whatever goes wrong with it. */
-#include "common/file.h"
-#include "launcher/console/escape.h"
-#include "launcher/options/help.h"
-#include "launcher/plan/dry_run.h"
-#include "launcher/report/compare.h"
-#include "launcher/report/report_json.h"
-#include "launcher/report/report_text.h"
-
+#include <errno.h>
+#include <signal.h>
+#include <sodium.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <unistd.h>
 
-/* Nothing has been started, so one line says it all. */
-static int refuse(struct job *job, const struct error *error)
+#include "common/file.h"
+#include "common/limit.h"
+#include "launcher/dry_run.h"
+#include "launcher/options/help.h"
+#include "launcher/run.h"
+#include "launcher/signals.h"
+#include "launcher/starter/starter.h"
+#include "launcher/summary.h"
+
+/* Decides all that can be decided before anything starts. */
+static int plan(struct job *job, struct error *error)
 {
-    char *text = escape_for_terminal(error->text);
-    fprintf(stderr, "minirun: %s\n", text);
-    free(text);
-    report_add(&job->report, NULL, finding_create("usage", "usage", "", "%s", error->text));
-    report_json_write(job, &(struct error){""});
-    return STATUS_OWN_FAILURE;
+    if (sodium_init() < 0)
+        return error_set(error, "libsodium cannot start");
+    return job_plan(job, error) < 0 ? -1 : node_create_all(job, starter_choose, error);
 }
 
-static int tell(struct job *job)
+static int print_help(const struct options *options)
 {
-    struct error error;
-    compare_with_launch_host(job);
-    if (report_json_write(job, &error) < 0)
-        report_add(&job->report, NULL,
-                   finding_create("report", "report-lost", "", "%s", error.text));
-    report_text_print(job);
-    return report_status(&job->report);
+    help_print(options);
+    if (fflush(stdout) == 0 && !ferror(stdout))
+        return 0;
+    if (errno == EPIPE)
+        return STATUS_SIGNAL_BASE + SIGPIPE;
+    fprintf(stderr, "minirun: cannot write to stdout: %s\n", limit_strerror(errno));
+    return STATUS_OWN_FAILURE;
 }
 
 int main(int argc, char **argv)
 {
     static struct job job;
+    static struct summary_files files;
+    struct check *check = NULL;
+    char *dry_run = NULL;
     struct error error;
     (void)argc;
     file_open_standard_descriptors();
-    list_extend(&job.environment, environ);
+    signals_prepare();
 
-    if (options_read(&job.options, argv, &job.environment, &error) < 0)
-        return refuse(&job, &error);
-    if (job.options.mode == MODE_HELP || job.options.mode == MODE_VERSION) {
-        help_print(&job.options);
-        return 0;
-    }
-    if (report_json_prepare(&job, &error) < 0 || job_create(&job, &error) < 0)
-        return refuse(&job, &error);
+    int result = job_read_options(&job, argv, &error);
+    if (result == 0 && (job.options.mode == MODE_HELP || job.options.mode == MODE_VERSION))
+        return print_help(&job.options);
+    if (result == 0)
+        result = plan(&job, &error);
+    if (result == 0 && job.options.mode == MODE_DRY_RUN)
+        result = dry_run_describe(&job, &dry_run, &error);
 
-    if (job.options.mode != MODE_DRY_RUN)
-        job_run(&job);
-    else if (dry_run_print(&job, &error) < 0)
-        return refuse(&job, &error);
-    job_note_plan_warnings(&job);
-    return tell(&job);
+    run_begin(&job);
+    if (summary_open(&job, &files, result == 0 ? &error : &(struct error){""}) < 0)
+        result = -1;
+    if (result == 0 && dry_run)
+        console_print(job.parts.console, STREAM_STDOUT, dry_run);
+    else if (result == 0 && !job.stop_signal)
+        result = run_job(&job, &check, &error);
+    free(dry_run);
+    return result < 0 ? summary_refuse(&job, &files, &error) : summary_tell(&job, &files, check);
 }

@@ -1,11 +1,8 @@
 /* What the launcher does when it is signalled. */
-#ifndef LAUNCHER_SIGNALS_H
-#define LAUNCHER_SIGNALS_H
+#pragma once
 
-#include "launcher/job.h"
+#include "launcher/state/job.h"
 
+/* For the time before the loop runs. A write that fails gives an error, and no signal. */
+void signals_prepare(void);
 void signals_watch(struct job *job);
-/* Lets Ctrl-C and SIGTERM end the process again, once there is nothing left to clean up. */
-void signals_restore(void);
-
-#endif

@@ -3,10 +3,12 @@
 
 #include "common/memory.h"
 #include "launcher/report/report_text.h"
-#include "launcher/roster.h"
-#include "launcher/wireup/exchange.h"
+#include "launcher/state/node_send.h"
+#include "launcher/state/rank_table.h"
 
-#define ANSWER_DEADLINE 2.0
+#include <stdlib.h>
+
+#define ANSWER_TIMEOUT 2.0
 
 static struct {
     struct report answers;
@@ -15,17 +17,18 @@ static struct {
     struct watch *deadline;
 } status;
 
-static struct incident *add(const struct node *node, const char *what, const char *which)
+static struct report_entry *add(const struct node *node, const char *what, const char *which)
 {
-    return report_add(&status.answers, node->host->name,
-                      finding_as_warning(finding_create("status", "", "", "%s%s", what, which)));
+    return report_add(
+        &status.answers, node->host->name,
+        finding_as_warning(finding_create(STAGE_RUN, FINDING_STATUS, "", "%s%s", what, which)));
 }
 
 static void tell(void *context)
 {
     const struct job *job = context;
     for (const struct node *node = job->nodes; node < job->nodes + job->node_count; node++) {
-        const char *fence = exchange_fence_awaiting(node);
+        const char *fence = exchange_fence_awaiting(job->parts.exchange, node->id);
         if (status.awaited[node->id])
             add(node, "its daemon does not answer", "");
         else if (node->state != NODE_UNUSED && node->ranks_running == 0)
@@ -36,7 +39,9 @@ static void tell(void *context)
     }
     status.awaited_count = 0;
     loop_stop(status.deadline);
-    report_text_say_warnings(&status.answers);
+    char *text = report_text_warnings(&status.answers);
+    console_say(job->parts.console, text);
+    free(text);
     report_clear(&status.answers);
 }
 
@@ -46,11 +51,13 @@ static void on_answer(void *context, struct unpack *answer)
     if (!status.awaited[node->id])
         return;
     status.awaited[node->id] = false;
-    for (const struct member *member = NULL;
-         answer->left > 0 && (member = roster_read_member(node, answer));) {
-        struct incident *incident = add(node, unpack_text(answer), "");
-        incident->rank = member->rank;
-        incident->world = member->roster->world.id;
+    while (answer->left > 0) {
+        const struct message_status rank = message_status_unpack(answer);
+        if (!rank_table_find(node, rank.id, answer))
+            break;
+        struct report_entry *entry = add(node, rank.doing, "");
+        entry->rank = rank.id.rank;
+        entry->world = rank.id.world;
     }
     if (--status.awaited_count == 0)
         tell(node->job);
@@ -68,7 +75,7 @@ void status_show(struct job *job)
         status.awaited[node->id] = node->state == NODE_READY;
         status.awaited_count += node->state == NODE_READY;
         if (node->state == NODE_READY)
-            link_ask(node->link, MESSAGE_STATUS, NULL, on_answer, node);
+            node_ask(node, MESSAGE_STATUS, NO_BODY, on_answer, node);
     }
-    loop_start_after(status.deadline, status.awaited_count ? ANSWER_DEADLINE : 0);
+    loop_start_after(status.deadline, status.awaited_count ? ANSWER_TIMEOUT : 0);
 }

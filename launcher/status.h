@@ -1,9 +1,6 @@
 /* Answers "what is everybody waiting for?", on stderr, without disturbing the job. */
-#ifndef LAUNCHER_STATUS_H
-#define LAUNCHER_STATUS_H
+#pragma once
 
-#include "launcher/job.h"
+#include "launcher/state/job.h"
 
 void status_show(struct job *job);
-
-#endif

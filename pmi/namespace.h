@@ -1,11 +1,8 @@
 /* Describes a world to libpmix, which calls it a namespace. This is all that an MPI library
  * knows of its job before it has spoken to any other rank. */
-#ifndef PMI_NAMESPACE_H
-#define PMI_NAMESPACE_H
+#pragma once
 
 #include "pmi/server.h"
 
 int namespace_register(const struct server_world *local, const struct server_setup *setup,
                        struct error *error);
-
-#endif

@@ -8,6 +8,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define DEAD_RANKS "PMI_dead_processes"
+
 enum { MOST_BYTES_PER_BARRIER = 64 * 1024 * 1024, LONGEST_MAPPING = 900 };
 
 struct waiters {
@@ -20,8 +22,9 @@ struct waiters {
 
 struct store {
     const struct world *world;
-    const struct wireup_host *host;
-    uint32_t local_ranks;
+    const struct pmi_callbacks *callbacks;
+    uint32_t local_ranks; /* that live */
+    bool is_in_fence;
     void *pairs; /* a tsearch tree of "key\0value\0" */
     struct buffer unshared;
     struct waiters in_barrier;
@@ -61,15 +64,16 @@ static void wake(struct waiters *waiters)
 }
 
 struct store *store_create(const struct world *world, uint32_t local_ranks,
-                           const struct wireup_host *host)
+                           const struct pmi_callbacks *callbacks)
 {
     struct store *store = memory_new(1, sizeof *store);
-    *store = (struct store){.world = world, .host = host, .local_ranks = local_ranks};
+    *store = (struct store){.world = world, .callbacks = callbacks, .local_ranks = local_ranks};
     /* Older clients cannot read a longer line. Without the key they work the mapping out. */
     char *mapping = world_process_mapping(world);
     if (strlen(mapping) <= LONGEST_MAPPING)
         insert(store, "PMI_process_mapping", mapping);
     free(mapping);
+    insert(store, DEAD_RANKS, "");
     for (size_t i = 0; i + 1 < world->preset.count; i += 2)
         insert(store, world->preset.items[i], world->preset.items[i + 1]);
     return store;
@@ -115,19 +119,43 @@ static void on_fence_done(void *context, const struct wireup *answer)
         const char *key = unpack_text(&in);
         insert(store, key, unpack_text(&in));
     }
+    store->is_in_fence = false;
     wake(&store->in_barrier);
+}
+
+static void enter_fence_if_complete(struct store *store)
+{
+    if (store->is_in_fence || store->local_ranks == 0 ||
+        store->in_barrier.count != store->local_ranks)
+        return;
+    store->is_in_fence = true;
+    struct wireup fence = {.kind = WIREUP_FENCE, .data = store->unshared};
+    store->unshared = (struct buffer){0};
+    list_add(&fence.words, "PMI barrier");
+    list_add(&fence.words, store->world->name);
+    store->callbacks->ask(store->callbacks->context, &fence, on_fence_done, store);
 }
 
 void store_enter_barrier(struct store *store, store_callback *released, void *client)
 {
     add_waiter(&store->in_barrier, released, client);
-    if (store->in_barrier.count != store->local_ranks)
+    enter_fence_if_complete(store);
+}
+
+void store_note_death(struct store *store, uint32_t rank, const void *client)
+{
+    const char *earlier = store_get(store, DEAD_RANKS);
+    char *all = text_format("%s%s%u", earlier, *earlier ? "," : "", rank);
+    insert(store, DEAD_RANKS, all);
+    free(all);
+    if (!client)
         return;
-    struct wireup fence = {.kind = WIREUP_FENCE, .data = store->unshared};
-    store->unshared = (struct buffer){0};
-    list_add(&fence.words, "PMI barrier");
-    list_add(&fence.words, store->world->name);
-    store->host->ask(store->host->context, &fence, on_fence_done, store);
+    struct waiters *waiters = &store->in_barrier;
+    for (size_t i = waiters->count; i-- > 0;)
+        if (waiters->each[i].client == client)
+            memory_remove(waiters->each, waiters->count--, i, sizeof *waiters->each);
+    store->local_ranks--;
+    enter_fence_if_complete(store);
 }
 
 void store_await_put(struct store *store, store_callback *changed, void *client)

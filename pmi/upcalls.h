@@ -1,17 +1,15 @@
-/* What libpmix asks of its host. Upcalls arrive on libpmix's thread, where nothing may block and
+/* What libpmix asks of the daemon. Upcalls arrive on libpmix's thread, where nothing may block and
  * no callback may be completed, so each copies what it needs and continues in the loop. */
-#ifndef PMI_UPCALLS_H
-#define PMI_UPCALLS_H
+#pragma once
 
-#include "pmi/wireup.h"
+#include "pmi/callbacks.h"
+#include "pmi/libpmix.h"
+#include "pmi/worlds.h"
 
-#include <pmix.h>
-#include <pmix_server.h>
-
-pmix_server_module_t *upcalls_module(const struct wireup_host *host);
+pmix_server_module_t *upcalls_module(const struct pmi_callbacks *callbacks,
+                                     const struct server_worlds *worlds);
 /* Takes a local rank's committed data out of libpmix. */
 void upcalls_fetch(const char *world_name, uint32_t rank, wireup_answered *answered, void *context);
-/* The major version of the libpmix that was loaded, which may not be the one compiled against. */
-int upcalls_library_version(void);
-
-#endif
+void upcalls_answer_abort(const void *rank);
+/* Ends the waits for ranks of the world that never committed, before libpmix forgets them. */
+void upcalls_refuse_fetches(const char *world_name);

@@ -10,10 +10,31 @@ const char *wire_field(const struct wire_client *client, const char *key)
     return value ? value : "";
 }
 
+/* The value of a spawn's key `env` is the user's environment. It comes next after its key. */
+static void show_request(const struct wire_client *client)
+{
+    struct buffer text = {0};
+    for (size_t i = 0; i < client->request.count; i++) {
+        const char *field = client->request.items[i];
+        const char *before = i > 0 ? client->request.items[i - 1] : "";
+        buffer_separate(&text, " ");
+        if (text_starts(before, "info") && text_ends(before, "=env"))
+            buffer_format(&text, "%.*s=(not shown)", (int)environment_name_length(field), field);
+        else
+            buffer_format(&text, "%s", field);
+    }
+    client->callbacks->conversed(client->callbacks->context, client->handle, false,
+                                 buffer_text(&text));
+    buffer_clear(&text);
+}
+
 void wire_send(struct wire_client *client, struct buffer *reply)
 {
     client->awaits_reply = false;
-    client->host->reply(client->handle, reply->bytes, reply->length);
+    if (client->callbacks->conversed)
+        client->callbacks->conversed(client->callbacks->context, client->handle, true,
+                                     buffer_text(reply));
+    client->callbacks->reply(client->handle, reply->bytes, reply->length);
     buffer_clear(reply);
 }
 
@@ -24,7 +45,17 @@ void wire_ask_names(struct wire_client *client, enum wireup_kind kind, const cha
     list_add(&request.words, service);
     if (kind == WIREUP_PUBLISH)
         list_add(&request.words, port);
-    client->host->ask(client->host->context, &request, answered, client);
+    client->callbacks->ask(client->callbacks->context, &request, answered, client);
+}
+
+void wire_ask_spawn(struct wire_client *client, wireup_answered *answered)
+{
+    client->spawn.parent = text_copy(client->world->name);
+    client->spawn.parent_rank = client->rank;
+    struct wireup request = {.kind = WIREUP_SPAWN};
+    world_pack(&request.data, &client->spawn);
+    world_clear(&client->spawn);
+    client->callbacks->ask(client->callbacks->context, &request, answered, client);
 }
 
 static int dispatch(struct wire_client *client, const struct wire_version *version,
@@ -41,7 +72,9 @@ static int dispatch(struct wire_client *client, const struct wire_version *versi
     if (client->awaits_reply && !client->has_aborted)
         return error_set(error, "it sent \"%s\" before its last request was answered", name);
     client->awaits_reply = true;
-    client->host->requested(client->host->context, client->handle, version->name, name);
+    client->callbacks->requested(client->callbacks->context, client->handle, version->name, name);
+    if (client->callbacks->conversed)
+        show_request(client);
     command->handle(client);
     return 0;
 }
@@ -50,8 +83,7 @@ int wire_receive(struct wire_client *client, const char *bytes, size_t length, s
 {
     buffer_add(&client->input, bytes, length);
     while (client->input.length > 0 && !client->has_aborted) {
-        const struct wire_version *version =
-            client->speaks_version_2 ? &wire_version_2 : &wire_version_1;
+        const struct wire_version *version = client->version;
         const long used = version->parse(client, client->input.bytes, client->input.length);
         if (used < 0)
             return error_set(error, "a %s request was malformed", version->name);

@@ -3,21 +3,20 @@
  *
  * A client opens with a PMI-1 `init` line that names the version it will speak from then on. It
  * then sends one request at a time, and waits for each reply. */
-#ifndef PMI_WIRE_H
-#define PMI_WIRE_H
+#pragma once
 
 #include "pmi/store.h"
 
 enum { WIRE_LONGEST_REQUEST = 128 * 1024 };
 
 struct wire_client {
-    const struct wireup_host *host;
-    void *handle; /* the host's, for this rank */
+    const struct pmi_callbacks *callbacks;
+    void *handle; /* the daemon's, for this rank */
     const struct world *world;
     struct store *store;
     uint32_t rank;
+    const struct wire_version *version; /* start with &wire_version_1 */
 
-    bool speaks_version_2;
     bool awaits_reply;
     bool has_aborted; /* whatever it says after that is ignored */
     struct buffer input;
@@ -51,5 +50,5 @@ void wire_send(struct wire_client *client, struct buffer *reply);
 /* Asks the name service. `port` is only for WIREUP_PUBLISH. */
 void wire_ask_names(struct wire_client *client, enum wireup_kind kind, const char *service,
                     const char *port, wireup_answered *answered);
-
-#endif
+/* Asks for the world in client->spawn, and clears that. */
+void wire_ask_spawn(struct wire_client *client, wireup_answered *answered);

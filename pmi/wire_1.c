@@ -63,12 +63,13 @@ static const char *outcome(bool success)
 
 static void handle_init(struct wire_client *client)
 {
-    client->host->joined(client->handle);
-    client->speaks_version_2 = text_equal(wire_field(client, "pmi_version"), "2");
+    client->callbacks->joined(client->handle);
+    const bool wants_2 = text_equal(wire_field(client, "pmi_version"), "2");
+    if (wants_2)
+        client->version = &wire_version_2;
     /* Not 1.2: that would invite barriers of groups. */
     reply(client, "response_to_init %s rc=0",
-          client->speaks_version_2 ? "pmi_version=2 pmi_subversion=0"
-                                   : "pmi_version=1 pmi_subversion=1");
+          wants_2 ? "pmi_version=2 pmi_subversion=0" : "pmi_version=1 pmi_subversion=1");
 }
 
 static void handle_get_maxes(struct wire_client *client)
@@ -111,21 +112,21 @@ static void leave_barrier(void *client)
 
 static void handle_barrier_in(struct wire_client *client)
 {
-    client->host->depends_on_all(client->handle);
+    client->callbacks->depends_on_all(client->handle);
     store_enter_barrier(client->store, leave_barrier, client);
 }
 
 static void handle_finalize(struct wire_client *client)
 {
-    client->host->finalized(client->handle);
+    client->callbacks->finalized(client->handle);
     reply(client, "finalize_ack");
 }
 
 static void handle_abort(struct wire_client *client)
 {
     const char *code = wire_field(client, "exitcode");
-    client->host->aborted(client->handle, *code ? (int)strtol(code, NULL, 10) : 1,
-                          wire_field(client, "message"));
+    client->callbacks->aborted(client->handle, *code ? (int)strtol(code, NULL, 10) : 1,
+                               wire_field(client, "message"));
 }
 
 static void on_names_changed(void *client, const struct wireup *answer)
@@ -185,14 +186,9 @@ static void read_spawned_app(struct wire_client *client)
         list_add(&client->spawn.preset, numbered_field(client, "preput_key_", i));
         list_add(&client->spawn.preset, numbered_field(client, "preput_val_", i));
     }
-    for (uint32_t i = 0, count = count_field(client, "info_num"); i < count; i++) {
-        const char *key = numbered_field(client, "info_key_", i);
-        const char *value = numbered_field(client, "info_val_", i);
-        if (text_equal(key, "wdir"))
-            text_replace(&app->directory, text_copy(value));
-        else if (text_equal(key, "host") || text_equal(key, "hosts"))
-            text_replace(&app->hosts, text_copy(value));
-    }
+    for (uint32_t i = 0, count = count_field(client, "info_num"); i < count; i++)
+        list_format(&app->hints, "%s=%s", numbered_field(client, "info_key_", i),
+                    numbered_field(client, "info_val_", i));
 }
 
 static void on_spawned(void *client, const struct wireup *answer)
@@ -209,12 +205,7 @@ static void handle_spawn(struct wire_client *client)
         client->awaits_reply = false; /* only the last app gets one */
         return;
     }
-    client->spawn.parent = text_copy(client->world->name);
-    client->spawn.parent_rank = client->rank;
-    struct wireup request = {.kind = WIREUP_SPAWN};
-    world_pack(&request.data, &client->spawn);
-    world_clear(&client->spawn);
-    client->host->ask(client->host->context, &request, on_spawned, client);
+    wire_ask_spawn(client, on_spawned);
 }
 
 static const struct wire_command commands[] = {

@@ -2,6 +2,7 @@
  *
  *   26    cmd=kvs-put;key=k;value=v;
  */
+#include "common/environment.h"
 #include "common/text.h"
 #include "pmi/wire.h"
 
@@ -118,7 +119,7 @@ static void handle_get(struct wire_client *client)
 
 static void handle_fence(struct wire_client *client)
 {
-    client->host->depends_on_all(client->handle);
+    client->callbacks->depends_on_all(client->handle);
     store_enter_barrier(client->store, succeed, client);
 }
 
@@ -182,19 +183,55 @@ static void handle_lookup(struct wire_client *client)
 
 static void handle_finalize(struct wire_client *client)
 {
-    client->host->finalized(client->handle);
+    client->callbacks->finalized(client->handle);
     succeed(client);
 }
 
 static void handle_abort(struct wire_client *client)
 {
-    client->host->aborted(client->handle, 1, wire_field(client, "msg"));
+    client->callbacks->aborted(client->handle, 1, wire_field(client, "msg"));
+}
+
+static void on_spawned(void *client, const struct wireup *answer)
+{
+    struct buffer fields = {0};
+    if (answer->words.count == 1)
+        add_field(&fields, "jobid", answer->words.items[0]);
+    reply(client, answer->kind == WIREUP_GRANTED, &fields);
+}
+
+/* Each app's fields follow its `subcmd`, under the same names, so their order matters. */
+static void handle_spawn(struct wire_client *client)
+{
+    struct app *app = NULL;
+    const char *info_key = "";
+    for (size_t i = 0; i < client->request.count; i++) {
+        const char *field = client->request.items[i];
+        const char *value = text_after(field, "=");
+        if (text_starts(field, "subcmd=")) {
+            app = world_add_app(&client->spawn);
+            list_add(&app->argv, value);
+        } else if (value && environment_matches(field, "ppkey* ppval*")) {
+            list_add(&client->spawn.preset, value);
+        } else if (!app || !value || text_starts(field, "infokeycount=")) {
+            continue;
+        } else if (text_starts(field, "maxprocs=")) {
+            text_to_number(value, UINT32_MAX, &app->count);
+        } else if (text_starts(field, "argv")) {
+            list_add(&app->argv, value);
+        } else if (text_starts(field, "infokey")) {
+            info_key = value;
+        } else if (text_starts(field, "infoval")) {
+            list_format(&app->hints, "%s=%s", info_key, value);
+        }
+    }
+    wire_ask_spawn(client, on_spawned);
 }
 
 static void refuse(struct wire_client *client)
 {
     struct buffer fields = {0};
-    add_field(&fields, "errmsg", "minirun serves dynamic processes only over PMI-1 and PMIx");
+    add_field(&fields, "errmsg", "minirun does not join key-value spaces");
     reply(client, false, &fields);
 }
 
@@ -212,7 +249,7 @@ static const struct wire_command commands[] = {
     {"name-lookup", handle_lookup},
     {"finalize", handle_finalize},
     {"abort", handle_abort},
-    {"spawn", refuse},
+    {"spawn", handle_spawn},
     {"job-connect", refuse},
     {"job-disconnect", refuse},
     {NULL, NULL},

@@ -10,6 +10,9 @@
 #include "common/file.h"
 #include "common/loop.h"
 #include "common/memory.h"
+#include "common/text.h"
+#include "protocol/message_name.h"
+#include "protocol/timeouts.h"
 #include "transport/record.h"
 
 #include <errno.h>
@@ -20,9 +23,9 @@
 #include <sys/queue.h>
 #include <unistd.h>
 
-#define HEARTBEAT_INTERVAL 2.5
+enum { HEADER_SIZE = 12, READ_SIZE = 256 * 1024, SMALLEST_UNCOPIED_PART = 8 * 1024 };
 
-enum { HEADER_SIZE = 12, READ_SIZE = 256 * 1024, WORTH_A_REFERENCE = 8 * 1024 };
+_Static_assert(LINK_OVERHEAD == HEADER_SIZE + RECORD_OVERHEAD, "a header, in a record");
 
 struct question {
     TAILQ_ENTRY(question) others;
@@ -36,6 +39,7 @@ struct link {
     int out;
     const struct link_handlers *handlers;
     void *context;
+    link_observer *observer; /* may be NULL */
     struct watch *readable;
     struct watch *writable;
     struct evbuffer *backlog;
@@ -51,6 +55,9 @@ struct link {
     struct watch *heartbeat;
     double interval;
     unsigned quiet_intervals;
+    bool was_malformed;
+    bool was_busy;
+    bool has_received;
 };
 
 struct link_shared {
@@ -69,6 +76,35 @@ void link_close(struct link *link)
         close(link->out);
     file_close(&link->in);
     evbuffer_drain(link->backlog, evbuffer_get_length(link->backlog));
+}
+
+void link_destroy(struct link *link)
+{
+    if (!link)
+        return;
+    link_close(link);
+    for (struct question *next = TAILQ_FIRST(&link->questions); next;) {
+        struct question *question = next;
+        next = TAILQ_NEXT(question, others);
+        free(question);
+    }
+    evbuffer_free(link->backlog);
+    if (link->sealed)
+        evbuffer_free(link->sealed);
+    buffer_clear(&link->received);
+    buffer_clear(&link->unopened);
+    free(link->records);
+    free(link);
+}
+
+void link_observe(struct link *link, link_observer *observer)
+{
+    link->observer = observer;
+}
+
+int link_descriptor(const struct link *link)
+{
+    return link->in;
 }
 
 static void lose(struct link *link, const char *reason)
@@ -94,7 +130,7 @@ static int write_backlog(struct link *link)
 static void on_writable(void *context)
 {
     struct link *link = context;
-    /* A broken stream is left for the reader to find, after the peer's last words. */
+    /* On a write error, do nothing: the reader finds the error after the peer's last messages. */
     if (write_backlog(link) == 0)
         loop_start(link->writable);
     else
@@ -114,12 +150,39 @@ static void deliver_answer(struct link *link, struct message *message)
     while (question && question->number != message->question)
         question = TAILQ_NEXT(question, others);
     if (!question) {
-        message->body.failed = true;
+        message->fault = "answers no question";
         return;
     }
     TAILQ_REMOVE(&link->questions, question, others);
     question->answered(question->context, &message->body);
     free(question);
+}
+
+static void refuse(struct link *link, const char *what, const char *fault)
+{
+    char *reason = text_format("%s %s", what, fault);
+    link->was_malformed = true;
+    lose(link, reason);
+    free(reason);
+}
+
+void link_deliver(struct link *link, struct message message)
+{
+    if (link->in < 0)
+        return;
+    const size_t length = message.body.left;
+    if (link->observer)
+        link->observer(link->context, false, message.type, message.question, length);
+    link->was_busy |= message.type != MESSAGE_HEARTBEAT;
+    if (message.type == MESSAGE_ANSWER)
+        deliver_answer(link, &message);
+    else if (message.type != MESSAGE_HEARTBEAT)
+        link->handlers->received(link->context, &message);
+    if (link->in >= 0 && (message.fault || message.body.failed))
+        refuse(link, message_name(message.type),
+               message.fault          ? message.fault
+               : message.body.ran_out ? "was too short"
+                                      : "was malformed");
 }
 
 static void deliver_messages(struct link *link)
@@ -132,16 +195,13 @@ static void deliver_messages(struct link *link)
         message.question = unpack_u32(&next);
         if (!next.failed && next.left < length)
             break;
-        if (!next.failed) {
-            message.body = (struct unpack){.at = next.at, .left = length};
-            rest = (struct unpack){.at = next.at + length, .left = next.left - length};
-            if (message.type == MESSAGE_ANSWER)
-                deliver_answer(link, &message);
-            else if (message.type != MESSAGE_HEARTBEAT)
-                link->handlers->received(link->context, &message);
+        if (next.failed) {
+            refuse(link, "a message", "was malformed");
+            break;
         }
-        if ((next.failed || message.body.failed) && link->in >= 0)
-            lose(link, LINK_MALFORMED);
+        message.body = (struct unpack){.at = next.at, .left = length};
+        rest = (struct unpack){.at = next.at + length, .left = next.left - length};
+        link_deliver(link, message);
     }
     buffer_drop(&link->received, link->received.length - rest.left);
 }
@@ -158,6 +218,7 @@ static void receive(struct link *link)
     }
     buffer_commit(wire, (size_t)got);
     link->quiet_intervals = 0;
+    link->has_received = true;
     if (link->records && record_open(link->records, wire, &link->received) < 0)
         lose(link, "a frame was altered or replayed on the way");
     else
@@ -168,6 +229,7 @@ static void on_readable(void *context)
 {
     struct link *link = context;
     receive(link);
+    link->was_busy |= link->received.length + link->unopened.length > 0;
     if (link->in < 0) {
         buffer_clear(&link->received);
         buffer_clear(&link->unopened);
@@ -192,12 +254,12 @@ struct link *link_create(int in, int out, const struct link_keys *keys,
     return link;
 }
 
-/* Silence is counted in beats, not read off a clock: time that we ourselves spent stopped or
- * starved of CPU says nothing about the peer. */
+/* Silence is counted in heartbeats, not by the clock: time that this process spent stopped or
+ * without CPU says nothing about the peer. */
 static void on_heartbeat(void *context)
 {
     struct link *link = context;
-    link_send(link, MESSAGE_HEARTBEAT, NULL);
+    link_send(link, MESSAGE_HEARTBEAT, NO_BODY);
     loop_start_after(link->heartbeat, link->interval);
     const unsigned quiet = link->quiet_intervals++;
     if (quiet > 0)
@@ -221,6 +283,8 @@ static bool begin_message(struct link *link, enum message_type type, uint32_t qu
 {
     if (!link || link->in < 0)
         return false;
+    if (link->observer)
+        link->observer(link->context, true, type, question, length);
     struct buffer header = {0};
     pack_u32(&header, (uint32_t)length);
     pack_u32(&header, type);
@@ -239,14 +303,13 @@ static void free_reference(const void *bytes, size_t length, void *storage)
 }
 
 static void send_parts(struct link *link, enum message_type type, uint32_t question,
-                       struct buffer *first, struct buffer *second)
+                       struct buffer first, struct buffer second)
 {
-    struct buffer none = {0};
-    struct buffer *parts[] = {first ? first : &none, second ? second : &none};
+    struct buffer *parts[] = {&first, &second};
     const bool open = begin_message(link, type, question, parts[0]->length + parts[1]->length);
     for (size_t i = 0; i < COUNT_OF(parts); i++) {
         const size_t length = parts[i]->length;
-        if (open && length >= WORTH_A_REFERENCE) {
+        if (open && length >= SMALLEST_UNCOPIED_PART) {
             char *bytes = buffer_take(parts[i]);
             evbuffer_add_reference(link->backlog, bytes, length, free_reference, bytes);
         } else if (open) {
@@ -256,18 +319,18 @@ static void send_parts(struct link *link, enum message_type type, uint32_t quest
     }
 }
 
-void link_send(struct link *link, enum message_type type, struct buffer *body)
+void link_send(struct link *link, enum message_type type, struct buffer body)
 {
-    send_parts(link, type, 0, body, NULL);
+    send_parts(link, type, 0, body, NO_BODY);
 }
 
-void link_send_bulk(struct link *link, enum message_type type, struct buffer *head,
-                    struct buffer *bulk)
+void link_send_bulk(struct link *link, enum message_type type, struct buffer head,
+                    struct buffer bulk)
 {
     send_parts(link, type, 0, head, bulk);
 }
 
-void link_ask(struct link *link, enum message_type type, struct buffer *body,
+void link_ask(struct link *link, enum message_type type, struct buffer body,
               link_answered *answered, void *context)
 {
     struct question *question = memory_new(1, sizeof *question);
@@ -275,19 +338,18 @@ void link_ask(struct link *link, enum message_type type, struct buffer *body,
     *question =
         (struct question){.number = link->last_question, .answered = answered, .context = context};
     TAILQ_INSERT_TAIL(&link->questions, question, others);
-    send_parts(link, type, question->number, body, NULL);
+    send_parts(link, type, question->number, body, NO_BODY);
 }
 
-void link_answer(struct link *link, uint32_t question, struct buffer *body)
+void link_answer(struct link *link, uint32_t question, struct buffer body)
 {
-    send_parts(link, MESSAGE_ANSWER, question, body, NULL);
+    send_parts(link, MESSAGE_ANSWER, question, body, NO_BODY);
 }
 
-struct link_shared *link_share(struct buffer *body)
+struct link_shared *link_share(struct buffer body)
 {
     struct link_shared *shared = memory_new(1, sizeof *shared);
-    *shared = (struct link_shared){.body = *body, .holders = 1};
-    *body = (struct buffer){0};
+    *shared = (struct link_shared){.body = body, .holders = 1};
     return shared;
 }
 
@@ -313,4 +375,28 @@ void link_send_shared(struct link *link, enum message_type type, uint32_t questi
     shared->holders++;
     evbuffer_add_reference(link->backlog, shared->body.bytes, shared->body.length,
                            release_reference, shared);
+}
+
+bool link_was_malformed(const struct link *link)
+{
+    return link->was_malformed;
+}
+
+bool link_was_busy(struct link *link)
+{
+    const bool was_busy = link->was_busy;
+    link->was_busy = false;
+    return was_busy;
+}
+
+bool link_has_received(struct link *link)
+{
+    const bool has_received = link->has_received;
+    link->has_received = false;
+    return has_received;
+}
+
+size_t link_backlog(const struct link *link)
+{
+    return evbuffer_get_length(link->backlog);
 }

@@ -1,17 +1,19 @@
 /* Encrypts and authenticates a byte stream as a series of records.
  *
- *   record = length, ChaCha20-Poly1305 ciphertext
+ *   record = length, ciphertext
  *
  * Each direction has its own key, and a record's nonce is its position in the stream, so one that
  * was altered, dropped, reordered or replayed does not open. */
-#ifndef TRANSPORT_RECORD_H
-#define TRANSPORT_RECORD_H
+#pragma once
 
 #include "common/buffer.h"
-#include "transport/handshake.h"
+#include "protocol/handshake.h"
 
 #include <event2/buffer.h>
 
+enum { RECORD_OVERHEAD = 20 }; /* the length and the tag */
+
+/* Needs only free(). */
 struct records;
 
 struct records *record_create(const struct link_keys *keys);
@@ -19,5 +21,3 @@ struct records *record_create(const struct link_keys *keys);
 void record_seal(struct records *records, struct evbuffer *plain, struct evbuffer *wire);
 /* Moves every whole record from `wire` to `plain`. Returns -1 at one that does not open. */
 int record_open(struct records *records, struct buffer *wire, struct buffer *plain);
-
-#endif

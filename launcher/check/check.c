@@ -1,57 +1,107 @@
-/* --check. All nodes are questioned at once. Their links are then measured one at a time, so that
- * each has the launch host to itself. */
+/* --check. All nodes are questioned at once. They then probe each other. Last, their links are
+ * measured one at a time, so that each has the launch host to itself. */
 #include "launcher/check/check.h"
 
 #include "common/memory.h"
+#include "launcher/check/bandwidth.h"
 #include "launcher/check/check_table.h"
 #include "launcher/check/drift.h"
+#include "launcher/check/good_hosts.h"
+#include "launcher/check/peer_check.h"
 
-static struct {
-    struct examination *each;
-    uint32_t questioned; /* the nodes before this one have answered everything */
+#include <stdlib.h>
+
+struct check {
+    struct job *job;
+    struct node_check *nodes; /* NULL until it begins */
+    uint32_t questioned;      /* the nodes before this one have answered everything */
     uint32_t measured;
-} check;
+    struct drift drift;
+    struct probe_round *round; /* NULL until the nodes are questioned */
+};
 
-static void begin(struct job *job)
+struct check *check_create(struct job *job)
 {
-    check.each = memory_new(job->node_count, sizeof *check.each);
+    struct check *check = memory_new(1, sizeof *check);
+    check->job = job;
+    return check;
+}
+
+static void on_libraries(void *drift, const struct node *node, const struct diagnosis *diagnosis)
+{
+    drift_add(drift, node, diagnosis);
+}
+
+static void begin(struct check *check)
+{
+    const struct job *job = check->job;
+    check->nodes = memory_new(job->node_count, sizeof *check->nodes);
     for (uint32_t i = 0; i < job->node_count; i++) {
-        check.each[i].node = &job->nodes[i];
+        check->nodes[i] = (struct node_check){
+            .node = &job->nodes[i], .listed_libraries = on_libraries, .context = &check->drift};
         if (job->nodes[i].state == NODE_READY)
-            examination_start(&check.each[i]);
+            node_check_start(&check->nodes[i]);
     }
 }
 
-bool check_advance(struct job *job)
+static void on_probed(void *context)
 {
-    if (!check.each)
-        begin(job);
-    for (; check.questioned < job->node_count; check.questioned++)
-        if (job->nodes[check.questioned].state == NODE_READY &&
-            check.each[check.questioned].questions_open > 0)
+    const struct check *check = context;
+    peer_check_conclude(check->round, check->nodes);
+    job_advance(check->job);
+}
+
+bool check_advance(struct check *check)
+{
+    const struct job *job = check->job;
+    if (!check->nodes)
+        begin(check);
+    for (; check->questioned < job->node_count; check->questioned++)
+        if (job->nodes[check->questioned].state == NODE_READY &&
+            check->nodes[check->questioned].questions_open > 0)
             return false;
-    for (; check.measured < job->node_count; check.measured++) {
-        struct node *node = &job->nodes[check.measured];
-        struct gauge *gauge = &check.each[check.measured].gauge;
-        if (node->state != NODE_READY || gauge->state == GAUGE_DONE)
+
+    if (!check->round) {
+        check->round = probe_round_create(check->job, on_probed, check);
+        probe_round_start(check->round, PROBE_ROUND_CHECK);
+    }
+    if (probe_round_is_busy(check->round))
+        return false;
+
+    for (; check->measured < job->node_count; check->measured++) {
+        struct node *node = &job->nodes[check->measured];
+        struct link_probe *probe = &check->nodes[check->measured].probe;
+        if (node->state != NODE_READY || probe->state == LINK_PROBE_DONE)
             continue;
-        if (gauge->state == GAUGE_IDLE)
-            gauge_start(gauge, node);
+        if (probe->state == LINK_PROBE_IDLE)
+            link_probe_start(probe, node);
         return false;
     }
-    return true;
+    return bandwidth_confirm(check->nodes, job->node_count);
 }
 
-void check_conclude(struct job *job)
+void check_conclude(struct check *check)
 {
-    if (!check.each || job->stop_signal)
+    if (!check->nodes || check->job->stop_signal)
         return;
-    drift_conclude(job, check.each);
-    check_table_print(job, check.each);
+    drift_conclude(&check->drift, check->job, check->nodes);
+    bandwidth_warn(check->nodes, check->job->node_count);
+    char *pairs = peer_check_summarise(check->round);
+    check_table_print(check->job, check->nodes, pairs,
+                      good_hosts_takes_stdout(&check->job->options) ? STREAM_STDERR
+                                                                    : STREAM_STDOUT);
+    free(pairs);
+    if (check->job->options.good_hosts_file)
+        good_hosts_write(check->job, check->nodes);
 }
 
-void check_describe_node(const struct node *node, json_t *object)
+void check_describe_node(const struct check *check, uint32_t node, json_t *object)
 {
-    if (check.each)
-        examination_describe(&check.each[node->id], object);
+    if (check && check->nodes)
+        node_check_describe(&check->nodes[node], object);
+}
+
+json_t *check_describe_drift(const struct check *check)
+{
+    return check ? drift_describe(&check->drift) : json_array();
 }

@@ -1,16 +1,18 @@
 /* --check: examines every node, and runs no rank. */
-#ifndef LAUNCHER_CHECK_CHECK_H
-#define LAUNCHER_CHECK_CHECK_H
-
-#include "launcher/job.h"
+#pragma once
 
 #include <jansson.h>
 
-/* Call whenever anything has happened. Returns whether every node is done. */
-bool check_advance(struct job *job);
-/* Compares the nodes, and prints the table. */
-void check_conclude(struct job *job);
-/* Adds to a node's object in the JSON report, if there was a check. */
-void check_describe_node(const struct node *node, json_t *object);
+#include "launcher/state/job.h"
 
-#endif
+struct check;
+
+struct check *check_create(struct job *job);
+/* Call whenever anything has happened. Returns whether every node is done. */
+bool check_advance(struct check *check);
+/* Compares the nodes, and prints the table. */
+void check_conclude(struct check *check);
+
+/* For the JSON report. Both accept NULL, for a job that was no check. */
+void check_describe_node(const struct check *check, uint32_t node, json_t *object);
+json_t *check_describe_drift(const struct check *check);

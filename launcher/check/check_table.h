@@ -1,9 +1,12 @@
-/* The result of --check, on stdout. */
-#ifndef LAUNCHER_CHECK_CHECK_TABLE_H
-#define LAUNCHER_CHECK_CHECK_TABLE_H
+/* The result of --check. */
+#pragma once
 
-#include "launcher/check/examination.h"
+#include "launcher/check/node_check.h"
 
-void check_table_print(const struct job *job, const struct examination *examinations);
+/* `pairs` tells of the links between nodes, and may be NULL. */
+void check_table_print(const struct job *job, const struct node_check *checks, const char *pairs,
+                       enum stream stream);
 
-#endif
+double check_table_median_round_trip(const struct node_check *checks, uint32_t count);
+/* Does the table say "slow link" of it? */
+bool check_table_is_slow(const struct node_check *check, double usual_round_trip);

@@ -1,13 +1,15 @@
 /* Finds the libraries whose path or build-id differs from that on most nodes. */
-#ifndef LAUNCHER_CHECK_DRIFT_H
-#define LAUNCHER_CHECK_DRIFT_H
+#pragma once
 
-#include "launcher/check/check.h"
-#include "launcher/check/examination.h"
+#include "launcher/check/node_check.h"
 
-void drift_add(const struct node *node, const struct verdict *verdict);
+/* Starts zeroed. */
+struct drift {
+    struct versions *each; /* one for each library */
+    size_t count;
+};
+
+void drift_add(struct drift *drift, const struct node *node, const struct diagnosis *diagnosis);
 /* Notes a warning for each, and marks the nodes. */
-void drift_conclude(struct job *job, struct examination *examinations);
-json_t *drift_describe(void);
-
-#endif
+void drift_conclude(struct drift *drift, struct job *job, struct node_check *checks);
+json_t *drift_describe(const struct drift *drift);

@@ -1,8 +1,7 @@
 /* Which nodes give which answer to one question. */
-#ifndef LAUNCHER_CHECK_TALLY_H
-#define LAUNCHER_CHECK_TALLY_H
+#pragma once
 
-#include "launcher/node.h"
+#include "launcher/state/node.h"
 
 struct tally {
     struct answer {
@@ -17,5 +16,3 @@ void tally_add(struct tally *tally, const char *text, const struct node *node);
 /* Puts the most common answer first. Of equally common ones, that of the earliest node. */
 void tally_sort(struct tally *tally);
 void tally_clear(struct tally *tally);
-
-#endif

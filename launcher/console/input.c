@@ -1,9 +1,6 @@
-/* Passes the launcher's stdin on to one rank, as far as its credit goes. */
+/* Reads the launcher's stdin, on a thread: it is shared with other processes, so we may not make it
+ * non-blocking. */
 #include "launcher/console/input.h"
-
-#include "launcher/console/worker.h"
-#include "launcher/starter/starter.h"
-#include "transport/start.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -11,17 +8,22 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "common/memory.h"
+#include "common/thread.h"
+
 enum { READ_SIZE = 128 * 1024, BACKGROUND_RETRY_MS = 250 };
 
-static struct {
-    struct node *node;
-    struct worker *reader;
+struct input {
+    const struct input_handlers *handlers;
+    void *context;
+    uint32_t node;
+    struct worker *reader; /* NULL until it starts */
     struct buffer bytes;
     int error;
     int64_t credit;
     bool reading;
     bool ended;
-} input;
+};
 
 static bool is_dev_null(void)
 {
@@ -41,71 +43,73 @@ bool input_can_be_inherited(const struct options *options)
     return input_rank(options) != START_NO_RANK && !isatty(STDIN_FILENO);
 }
 
+struct input *input_create(const struct input_handlers *handlers, void *context)
+{
+    struct input *input = memory_new(1, sizeof *input);
+    *input = (struct input){.handlers = handlers, .context = context, .credit = INPUT_WINDOW};
+    return input;
+}
+
 /* With SIGTTIN blocked, a job in the background gets EIO from its terminal instead of being
  * stopped. No signal says when it is back in the foreground. */
-static void read_some(void *unused)
+static void read_some(void *context)
 {
-    (void)unused;
+    struct input *input = context;
     for (;;) {
-        const ssize_t got = read(STDIN_FILENO, buffer_reserve(&input.bytes, READ_SIZE), READ_SIZE);
-        input.error = got < 0 ? errno : 0;
-        buffer_commit(&input.bytes, got > 0 ? (size_t)got : 0);
-        if (input.error == EIO && tcgetpgrp(STDIN_FILENO) > 0)
+        const ssize_t got = read(STDIN_FILENO, buffer_reserve(&input->bytes, READ_SIZE), READ_SIZE);
+        input->error = got < 0 ? errno : 0;
+        buffer_commit(&input->bytes, got > 0 ? (size_t)got : 0);
+        if (input->error == EIO && tcgetpgrp(STDIN_FILENO) > 0)
             poll(NULL, 0, BACKGROUND_RETRY_MS);
-        else if (input.error == EAGAIN || input.error == EINTR)
+        else if (input->error == EAGAIN || input->error == EINTR)
             poll(&(struct pollfd){.fd = STDIN_FILENO, .events = POLLIN}, 1, -1);
         else
             return;
     }
 }
 
-static void read_while_there_is_credit(void)
+static void read_while_there_is_credit(struct input *input)
 {
-    if (input.reading || input.ended || input.credit < READ_SIZE)
+    if (input->reading || input->ended || input->credit < READ_SIZE)
         return;
-    input.reading = true;
-    worker_run(input.reader);
+    input->reading = true;
+    worker_run(input->reader);
 }
 
-static void on_read(void *unused)
+static void on_read(void *context)
 {
-    (void)unused;
+    struct input *input = context;
     /* nohup leaves stdin open for writing only, which is no mistake. */
-    if (input.error && input.error != EBADF)
-        job_note(input.node->job, NULL,
-                 finding_as_warning(finding_create("run", "input-lost", "", "cannot read stdin: %s",
-                                                   strerror(input.error))));
-    input.reading = false;
-    input.ended = input.bytes.length == 0;
-    input.credit -= (int64_t)input.bytes.length;
-    link_send(input.node->link, MESSAGE_INPUT, &input.bytes);
-    read_while_there_is_credit();
+    if (input->error && input->error != EBADF)
+        input->handlers->warn(
+            input->context,
+            finding_as_warning(finding_create(STAGE_RUN, FINDING_INPUT_LOST, "",
+                                              "cannot read stdin: %s", strerror(input->error))));
+    input->reading = false;
+    input->ended = input->bytes.length == 0;
+    input->credit -= (int64_t)input->bytes.length;
+    input->handlers->send(input->context, input->node, input->bytes);
+    input->bytes = (struct buffer){0};
+    read_while_there_is_credit(input);
 }
 
-void input_start(struct job *job)
+void input_start(struct input *input, uint32_t node)
 {
-    const struct roster *roster = job->rosters[0];
-    const uint32_t rank = input_rank(&job->options);
-    if (rank >= roster->world.size)
-        return;
-    struct node *node = roster_node_of(&roster->members[rank]);
-    if (node->starter == &starter_local && input_can_be_inherited(&job->options))
-        return;
-    input.node = node;
-    input.credit = INPUT_WINDOW;
-    input.reader = worker_create(read_some, on_read, NULL);
-    if (input.reader) {
-        read_while_there_is_credit();
+    input->node = node;
+    input->reader = worker_create(read_some, on_read, input);
+    if (input->reader) {
+        read_while_there_is_credit(input);
     } else {
-        input.error = errno;
-        on_read(NULL);
+        input->error = errno;
+        on_read(input);
     }
 }
 
-void input_receive_credit(struct node *node, struct message *message)
+int input_add_credit(struct input *input, uint32_t node, uint32_t length)
 {
-    message->body.failed |= node != input.node;
-    input.credit += unpack_below(&message->body, INPUT_WINDOW + 1);
-    if (!message->body.failed)
-        read_while_there_is_credit();
+    if (!input->reader || node != input->node)
+        return -1;
+    input->credit += length;
+    read_while_there_is_credit(input);
+    return 0;
 }

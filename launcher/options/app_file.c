@@ -2,7 +2,7 @@
 #include "launcher/options/app_file.h"
 
 #include "common/text.h"
-#include "launcher/options/text_file.h"
+#include "launcher/text/text_file.h"
 
 #include <string.h>
 
@@ -15,9 +15,11 @@ struct app_file {
 static int finish_line(struct app_file *file, struct error *error)
 {
     struct list words = {0};
-    int result = text_file_words(buffer_text(&file->pending), &words, error);
+    struct buffer quoted = {0};
+    int result = text_file_marked_words(buffer_text(&file->pending), &words, &quoted, error);
     if (result == 0 && words.count > 0)
-        result = file->read_command(file->context, words.items, error);
+        result = file->read_command(file->context, words.items, quoted.bytes, error);
+    buffer_clear(&quoted);
     list_clear(&words);
     buffer_clear(&file->pending);
     return result;
@@ -41,10 +43,9 @@ static bool is_continued(const char *line)
 static int read_line(void *context, char *line, struct error *error)
 {
     struct app_file *file = context;
-    if (*line == '#')
+    if (line[strspn(line, WHITE_SPACE)] == '#')
         return 0;
     const bool continued = is_continued(line);
-    buffer_separate(&file->pending, " ");
     buffer_add(&file->pending, line, strlen(line) - (continued ? 1 : 0));
     return continued ? 0 : finish_line(file, error);
 }

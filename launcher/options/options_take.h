@@ -1,6 +1,5 @@
 /* The handlers that the table of options names. */
-#ifndef LAUNCHER_OPTIONS_OPTIONS_TAKE_H
-#define LAUNCHER_OPTIONS_OPTIONS_TAKE_H
+#pragma once
 
 #include "launcher/options/options_table.h"
 
@@ -19,24 +18,43 @@ option_handler take_mode;
 option_handler take_check_object;
 option_handler take_per_node;
 option_handler take_map_by;
-option_handler take_ranks_per_package;
+option_handler take_ranks_per_object; /* `detail` may complete the value */
+option_handler take_cpu_set;
 option_handler take_rank_by;
 option_handler take_bind_to;
 option_handler take_universe;
+option_handler take_rank;
+option_handler take_wires;
+option_handler take_fanout;
+option_handler take_signalled_deaths;
+option_handler take_fault_tolerance;
+option_handler take_initial_handler;
+option_handler take_process_set;
 option_handler take_display;
 option_handler take_export;
-option_handler take_section_variable;
+option_handler take_app_variable;
 option_handler take_job_names;
-option_handler take_section_names;
-option_handler take_parameter;
+option_handler take_app_names;
 option_handler take_remote_shell;
 option_handler take_ports;
 option_handler take_stdin;
 option_handler take_ship_file;
+option_handler take_tune_files;
 option_handler take_output_directory;
-option_handler take_output;
 
+/* Does a variable's value turn a switch off? */
+bool take_is_off(const char *value);
 /* Gives an option the value of a variable. For a switch, that says whether it is on. */
-int take_setting(struct reading *reading, const struct option *option, const char *value);
+int take_from_variable(struct parser *parser, const struct option_spec *option, const char *value);
 
-#endif
+/* Calls `take` for each item of a comma-separated list. */
+int take_each(struct parser *parser, const struct option_spec *option, const char *value,
+              option_handler *take);
+
+/* Fails unless `entry` is NAME, NAME=VALUE or PREFIX*. */
+int take_check_name(struct parser *parser, const char *entry);
+
+/* Keeps one warning for each subject, however many programs earn it. `warning` may be NULL. */
+void take_warning(struct parser *parser, struct finding *warning);
+/* Calls the option's handler, and adds advice if it refuses a value of another launcher's. */
+int take_value(struct parser *parser, const struct option_spec *option, const char *value);

@@ -5,9 +5,8 @@
 #include "common/environment.h"
 #include "common/memory.h"
 #include "common/text.h"
-#include "pmi/world.h"
+#include "protocol/world.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 typedef int allocation_reader(const char *value, const struct list *environment,
@@ -95,7 +94,8 @@ static int read_names(const char *names, const struct list *environment, struct 
     return result;
 }
 
-/* The first that is set counts. Slurm leads because sites make it imitate the others. */
+/* The first that is set counts. Slurm comes first, because sites make it set the others' variables
+ * too. */
 static const struct source {
     enum batch_system system;
     const char *variable;

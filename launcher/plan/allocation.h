@@ -1,6 +1,5 @@
 /* The hosts and slots that a batch system has given the job. */
-#ifndef LAUNCHER_PLAN_ALLOCATION_H
-#define LAUNCHER_PLAN_ALLOCATION_H
+#pragma once
 
 #include "launcher/plan/host_list.h"
 
@@ -10,5 +9,3 @@ const char *allocation_system_name(enum batch_system system);
 /* Adds the hosts in the system's own order: for PBS, one entry for each line of the node file. */
 int allocation_read(const struct list *environment, enum batch_system *system,
                     struct host_list *hosts, struct error *error);
-
-#endif

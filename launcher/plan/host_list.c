@@ -7,9 +7,9 @@
 
 #include "common/memory.h"
 #include "common/text.h"
-#include "launcher/options/text_file.h"
-#include "launcher/plan/host_range.h"
-#include "pmi/world.h"
+#include "launcher/text/host_range.h"
+#include "launcher/text/text_file.h"
+#include "protocol/world.h"
 
 #include <arpa/inet.h>
 #include <ctype.h>
@@ -35,7 +35,7 @@ static bool is_plain(const char *text, const char *punctuation)
     return *text && *text != '-' && strlen(text) <= LONGEST_HOST_NAME;
 }
 
-/* A bare number is more likely a count that has gone astray. */
+/* A bare number is refused: it is more likely a misplaced count. */
 bool host_list_is_name(const char *text)
 {
     return is_plain(text, is_ipv6_address(text) ? "._-:%" : "._-") && text[strspn(text, DIGITS)];
@@ -69,8 +69,9 @@ int host_list_add(struct host_list *list, const struct host_entry *entry, struct
 static void warn_unused(struct host_list *list, const char *text)
 {
     if (!list->warning)
-        list->warning = finding_as_warning(finding_create(
-            "plan", "unused-host-setting", text, "'%s' in the list of hosts is not used", text));
+        list->warning =
+            finding_as_warning(finding_create(STAGE_PLAN, FINDING_UNUSED_HOST_SETTING, text,
+                                              "'%s' in the list of hosts is not used", text));
 }
 
 static int read_count(const char *text, uint32_t *count, struct error *error)
@@ -92,12 +93,25 @@ static int set_slots(struct host_entry *entry, const char *text, struct error *e
     return 0;
 }
 
+static int set_port(struct host_entry *entry, const char *text, struct error *error)
+{
+    uint32_t port = 0;
+    if (!text_to_number(text, UINT16_MAX, &port) || port == 0)
+        return refuse_word(text, "a port from 1 to 65535", error);
+    if (entry->port && port != entry->port)
+        return error_set(error, "two ports for one host: %u and %u", entry->port, port);
+    entry->port = port;
+    return 0;
+}
+
 static int read_setting(struct host_list *list, struct host_entry *entry, char *field,
                         struct error *error)
 {
     static const char *const counts[] = {"slots", "slot", "cpu", "cpus", "count", "np", NULL};
     static const char *const limits[] = {"max_slots", "max-slots", "slots_max", "slots-max", NULL};
-    static const char *const logins[] = {"user", "username", "user_name", "user-name", NULL};
+    static const char *const logins[] = {"user",      "username",     "user_name",
+                                         "user-name", "ansible_user", NULL};
+    static const char *const ports[] = {"port", "ansible_port", NULL};
     static const char *const unused[] = {"ifhn", "binding", NULL};
     char *value = field;
     const char *key = strsep(&value, "=");
@@ -105,6 +119,8 @@ static int read_setting(struct host_list *list, struct host_entry *entry, char *
         return refuse_word(field, "a count or a KEY=VALUE; write one host on each line", error);
     if (text_index(counts, key) >= 0)
         return set_slots(entry, value, error);
+    if (text_index(ports, key) >= 0)
+        return set_port(entry, value, error);
     if (text_index(limits, key) >= 0) {
         if (read_count(value, &entry->limit, error) < 0)
             return -1;
@@ -117,7 +133,7 @@ static int read_setting(struct host_list *list, struct host_entry *entry, char *
     } else if (text_index(unused, key) >= 0) {
         warn_unused(list, key);
     } else {
-        return refuse_word(key, "a known keyword: slots, max_slots or user", error);
+        return refuse_word(key, "a known keyword: slots, max_slots, user or port", error);
     }
     return 0;
 }
@@ -145,6 +161,24 @@ static int read_settings(struct host_list *list, struct host_entry *entry,
     return 0;
 }
 
+/* The colons in brackets belong to a range. */
+static char *end_of_name(char *item)
+{
+    for (bool inside = false; *item && (inside || *item != ':'); item++)
+        inside = *item == '[' || (inside && *item != ']');
+    return item;
+}
+
+static bool starts_with_bracketed_address(const char *item)
+{
+    if (*item != '[' || !strchr(item, ']'))
+        return false;
+    char *inside = text_copy_part(item + 1, strcspn(item + 1, "]"));
+    const bool is_address = is_ipv6_address(inside);
+    free(inside);
+    return is_address;
+}
+
 /* Cuts the item into the entry's parts, in place. Its name may still be a range. */
 static int split_item(struct host_list *list, char *item, struct host_entry *entry,
                       struct error *error)
@@ -158,9 +192,9 @@ static int split_item(struct host_list *list, char *item, struct host_entry *ent
     entry->name = item;
     if (is_ipv6_address(item))
         return 0;
-    char *rest = item;
-    char *bracket = strchr(item, ']');
-    if (*item == '[' && bracket && memchr(item, ':', (size_t)(bracket - item))) {
+    char *rest = end_of_name(item);
+    if (starts_with_bracketed_address(item)) {
+        char *bracket = strchr(item, ']');
         *bracket = '\0';
         entry->name = item + 1;
         rest = bracket + 1;

@@ -1,13 +1,13 @@
 /* Hosts as users write them, after -host or in a host file of any dialect. */
-#ifndef LAUNCHER_PLAN_HOST_LIST_H
-#define LAUNCHER_PLAN_HOST_LIST_H
+#pragma once
 
 #include "common/finding.h"
 
-/* One mention of a host. */
+/* One entry of a list. A host may have several. */
 struct host_entry {
     char *name;
-    char *login; /* or NULL */
+    char *login;   /* or NULL */
+    uint32_t port; /* of its sshd, or 0 */
     bool counted;
     uint32_t slots; /* 1 unless it is counted */
     uint32_t limit; /* 0 for none */
@@ -23,9 +23,7 @@ struct host_list {
 /* Adds "n1:4,bob@n[2-3]". */
 int host_list_parse(struct host_list *list, const char *text, struct error *error);
 int host_list_read_file(struct host_list *list, const char *path, struct error *error);
-/* Adds a copy of the entry, unless its name or login is unfit to hand to ssh. */
+/* Adds a copy of the entry, unless its name or login is unsafe to pass to ssh. */
 int host_list_add(struct host_list *list, const struct host_entry *entry, struct error *error);
 bool host_list_is_name(const char *text);
 void host_list_clear(struct host_list *list);
-
-#endif

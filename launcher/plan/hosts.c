@@ -80,6 +80,12 @@ static bool is_own_login(const char *login)
     return !login || (user && text_equal(user->pw_name, login));
 }
 
+/* Another port of localhost leads into a container or a tunnel. */
+static bool leads_elsewhere(const struct plan *plan, const struct host_entry *entry)
+{
+    return entry->port && entry->port != SSH_PORT && !names_agree(entry->name, plan->launch_host);
+}
+
 uint32_t hosts_find(const struct plan *plan, const char *name)
 {
     uint32_t host = look_up(plan, name, strlen(name));
@@ -122,7 +128,13 @@ int hosts_register(struct plan *plan, const struct host_entry *entry, uint32_t *
                          entry->login);
     if (entry->login)
         text_replace(&host->login, text_copy(entry->login));
-    host->is_local = host->is_local && is_own_login(entry->login);
+    if (entry->port && host->port && entry->port != host->port)
+        return error_set(error,
+                         "host %s has two ports, %u and %u; give each a name in ~/.ssh/config",
+                         host->name, host->port, entry->port);
+    if (entry->port)
+        host->port = entry->port;
+    host->is_local = host->is_local && is_own_login(entry->login) && !leads_elsewhere(plan, entry);
     if (host->limit < MOST_RANKS)
         host->limit += entry->limit;
     return 0;
@@ -136,7 +148,7 @@ static uint32_t find_own_node(const struct plan *plan, const struct pool *alloca
     if (plan->batch == BATCH_SLURM && name)
         return hosts_find(plan, name);
     if (plan->batch == BATCH_PBS && text_equal(environment_get(environment, "PBS_NODENUM"), "0"))
-        return allocation->shares[0].host;
+        return allocation->entries[0].host;
     return NO_HOST;
 }
 
@@ -145,7 +157,7 @@ void hosts_seal(struct plan *plan, enum batch_system batch, const struct pool *a
 {
     plan->batch = batch;
     for (size_t i = 0; i < allocation->count; i++) {
-        const uint32_t number = allocation->shares[i].host;
+        const uint32_t number = allocation->entries[i].host;
         struct host *host = &plan->hosts[number];
         if (!host->allocated_name) {
             host->allocated_name = text_copy(host->name);
@@ -171,7 +183,7 @@ void hosts_clear(struct plan *plan)
         free(plan->hosts[i].name);
         free(plan->hosts[i].login);
         free(plan->hosts[i].allocated_name);
-        free(plan->hosts[i].shape.cpus);
+        free(plan->hosts[i].topology.cpus);
     }
     free(plan->hosts);
     tdestroy(plan->names, free);

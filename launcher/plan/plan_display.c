@@ -1,20 +1,18 @@
-/* A plan in words, in three parts: the hosts' slots, each host's ranks, and each rank's CPUs. */
+/* A plan as text, in three parts: the hosts' slots, each host's ranks, and each rank's CPUs. */
 #include "launcher/plan/plan_display.h"
 
-#include "common/file.h"
 #include "common/memory.h"
 #include "common/text.h"
 #include "launcher/plan/binding.h"
 
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 static void describe_allocation(struct buffer *out, const struct plan *plan)
 {
     uint64_t *slots = memory_new(plan->host_count, sizeof *slots);
     for (size_t i = 0; plan->pool.counted && i < plan->pool.count; i++)
-        slots[plan->pool.shares[i].host] += plan->pool.shares[i].slots;
+        slots[plan->pool.entries[i].host] += plan->pool.entries[i].slots;
     buffer_format(out, "Hosts");
     if (plan->batch != BATCH_NONE)
         buffer_format(out, ", within the allocation from %s", allocation_system_name(plan->batch));
@@ -30,6 +28,8 @@ static void describe_allocation(struct buffer *out, const struct plan *plan)
             buffer_format(out, " max_slots=%u", host->limit);
         if (host->login)
             buffer_format(out, " user=%s", host->login);
+        if (host->port)
+            buffer_format(out, " port=%u", host->port);
         buffer_format(out, "\n");
     }
     free(slots);
@@ -67,7 +67,7 @@ static void describe_bindings(struct buffer *out, const struct plan *plan,
         const char *cpus = placement->bindings.count ? placement->bindings.items[rank] : "";
         buffer_format(out, "  rank %u on %s: ", rank, host->name);
         if (*cpus) {
-            char *objects = binding_describe(&host->shape, cpus);
+            char *objects = binding_describe(&host->topology, cpus);
             buffer_format(out, "CPU%s %s (%s)\n", strpbrk(cpus, ",-") ? "s" : "", cpus, objects);
             free(objects);
         } else {
@@ -85,12 +85,4 @@ void plan_describe(struct buffer *out, const struct plan *plan, const struct pla
         describe_map(out, plan, &placement->world);
     if (displays & DISPLAY_BINDINGS)
         describe_bindings(out, plan, placement);
-}
-
-void plan_display(const struct plan *plan, const struct placement *placement)
-{
-    struct buffer text = {0};
-    plan_describe(&text, plan, placement, plan->options->displays);
-    file_write_all(STDERR_FILENO, text.bytes, text.length);
-    buffer_clear(&text);
 }

@@ -1,11 +1,11 @@
-/* Gathering the slots that programs draw on. The allocation comes first and bounds the rest. A host
- * file replaces it as the source of slots, and a host list picks from whichever of the two applies.
- */
+/* Building the pools of slots. A batch allocation is read first, and limits which hosts may be
+ * named. A host file replaces it as the source of slots, and a host list selects from whichever of
+ * the two applies. */
 #include "launcher/plan/pools.h"
 
 #include "common/memory.h"
-#include "common/text.h"
 #include "launcher/plan/hosts.h"
+#include "launcher/plan/leave_out.h"
 
 #include <stdlib.h>
 
@@ -19,40 +19,41 @@ struct source {
     uint32_t known;
 };
 
-static void add_share(struct pool *pool, uint32_t host, uint32_t slots)
+static void add_entry(struct pool *pool, uint32_t host, uint32_t slots)
 {
-    pool->shares = memory_grow(pool->shares, pool->count, sizeof *pool->shares);
-    pool->shares[pool->count++] = (struct share){host, slots};
+    pool->entries = memory_grow(pool->entries, pool->count, sizeof *pool->entries);
+    pool->entries[pool->count++] = (struct pool_entry){host, slots};
 }
 
 static void add_pool(struct pool *pool, const struct pool *more)
 {
     for (size_t i = 0; i < more->count; i++)
-        add_share(pool, more->shares[i].host, more->shares[i].slots);
+        add_entry(pool, more->entries[i].host, more->entries[i].slots);
     pool->counted |= more->counted;
 }
 
 static int by_host(const void *one, const void *other)
 {
-    return (int)((const struct share *)one)->host - (int)((const struct share *)other)->host;
+    return (int)((const struct pool_entry *)one)->host -
+           (int)((const struct pool_entry *)other)->host;
 }
 
 static bool has_repeats(const struct pool *pool)
 {
     struct pool sorted = {0};
     add_pool(&sorted, pool);
-    if (!sorted.shares)
+    if (!sorted.entries)
         return false;
-    qsort(sorted.shares, sorted.count, sizeof *sorted.shares, by_host);
+    qsort(sorted.entries, sorted.count, sizeof *sorted.entries, by_host);
     bool repeats = false;
     for (size_t i = 1; i < sorted.count; i++)
-        repeats |= sorted.shares[i].host == sorted.shares[i - 1].host;
-    free(sorted.shares);
+        repeats |= sorted.entries[i].host == sorted.entries[i - 1].host;
+    free(sorted.entries);
     return repeats;
 }
 
-/* Unless a name repeats, which is a way of counting, bare names take their slots from the source
- * or from the default. */
+/* Hosts without a count take their slots from the source or from the default. If any name repeats,
+ * the repeats are the counts. */
 static void complete_counts(const struct plan *plan, const struct host_list *list,
                             const struct source *source, struct pool *pool)
 {
@@ -60,11 +61,11 @@ static void complete_counts(const struct plan *plan, const struct host_list *lis
     const uint32_t fallback = plan->options->policy.default_slots;
     pool->counted = repeats;
     for (size_t i = 0; i < pool->count; i++) {
-        struct share *share = &pool->shares[i];
-        const bool supplied = source && source->pool.counted && share->host < source->known &&
-                              source->totals[share->host].is_listed;
+        struct pool_entry *entry = &pool->entries[i];
+        const bool supplied = source && source->pool.counted && entry->host < source->known &&
+                              source->totals[entry->host].is_listed;
         if (!list->entries[i].counted && !repeats && (supplied || fallback))
-            share->slots = supplied ? source->totals[share->host].slots : fallback;
+            entry->slots = supplied ? source->totals[entry->host].slots : fallback;
         pool->counted |= list->entries[i].counted || supplied || fallback;
     }
 }
@@ -74,13 +75,13 @@ static int make_pool(struct plan *plan, struct host_list *list, const struct sou
                      struct pool *pool, struct error *error)
 {
     int result = 0;
-    plan->mentions += list->count;
-    if (plan->mentions > 4 * MOST_RANKS)
+    plan->entry_count += list->count;
+    if (plan->entry_count > 4 * MOST_RANKS)
         result = error_set(error, "more than %d entries in the lists of hosts", 4 * MOST_RANKS);
     for (size_t i = 0; i < list->count && result == 0; i++) {
         uint32_t host = 0;
         result = hosts_register(plan, &list->entries[i], &host, error);
-        add_share(pool, host, list->entries[i].slots);
+        add_entry(pool, host, list->entries[i].slots);
     }
     if (result == 0)
         complete_counts(plan, list, source, pool);
@@ -96,16 +97,16 @@ static void add_up_slots(const struct plan *plan, struct source *source)
     source->known = plan->host_count;
     source->totals = memory_new(source->known, sizeof *source->totals);
     for (size_t i = 0; i < source->pool.count; i++) {
-        struct total *total = &source->totals[source->pool.shares[i].host];
+        struct total *total = &source->totals[source->pool.entries[i].host];
         total->is_listed = true;
         if (total->slots < MOST_RANKS)
-            total->slots += source->pool.shares[i].slots;
+            total->slots += source->pool.entries[i].slots;
     }
 }
 
 static void clear_source(struct source *source)
 {
-    free(source->pool.shares);
+    free(source->pool.entries);
     free(source->totals);
     *source = (struct source){0};
 }
@@ -141,8 +142,8 @@ static int read_host_file(struct plan *plan, const char *path, struct source *so
 }
 
 /* The hosts that `text` picks, or all of the source's if it is NULL. */
-static int draw_pool(struct plan *plan, const char *text, const struct source *source,
-                     struct pool *pool, struct error *error)
+static int select_pool(struct plan *plan, const char *text, const struct source *source,
+                       struct pool *pool, struct error *error)
 {
     if (!text) {
         add_pool(pool, &source->pool);
@@ -155,13 +156,13 @@ static int draw_pool(struct plan *plan, const char *text, const struct source *s
     return result;
 }
 
-static int gather_section(struct plan *plan, const struct section *section,
-                          const struct source *common, struct pool *pool, struct error *error)
+static int gather_app(struct plan *plan, const struct app_options *app, const struct source *common,
+                      struct pool *pool, struct error *error)
 {
     struct source own = {0};
-    int result = section->host_file ? read_host_file(plan, section->host_file, &own, error) : 0;
-    if (result == 0 && (section->hosts || section->host_file))
-        result = draw_pool(plan, section->hosts, section->host_file ? &own : common, pool, error);
+    int result = app->host_file ? read_host_file(plan, app->host_file, &own, error) : 0;
+    if (result == 0 && (app->hosts || app->host_file))
+        result = select_pool(plan, app->hosts, app->host_file ? &own : common, pool, error);
     clear_source(&own);
     return result;
 }
@@ -170,20 +171,20 @@ static int gather_pools(struct plan *plan, const struct source *source, struct e
 {
     const struct options *options = plan->options;
     bool is_shared = false;
-    for (size_t i = 0; i < options->section_count; i++)
-        is_shared |= !options->sections[i].hosts && !options->sections[i].host_file;
-    /* Hydra's way: with nothing else to go by, the first program's hosts are everybody's. */
+    for (size_t i = 0; i < options->app_count; i++)
+        is_shared |= !options->apps[i].hosts && !options->apps[i].host_file;
+    /* As in Hydra: if no other hosts are given, the first program's hosts serve all programs. */
     const bool first_is_common =
-        is_shared && !options->hosts && !source->pool.count && options->sections[0].hosts;
-    const char *hosts = first_is_common ? options->sections[0].hosts : options->hosts;
+        is_shared && !options->hosts && !source->pool.count && options->apps[0].hosts;
+    const char *hosts = first_is_common ? options->apps[0].hosts : options->hosts;
     plan->hosts_are_implied =
         is_shared && !hosts && !source->pool.count && !options->policy.rank_file;
     if (plan->hosts_are_implied)
         hosts = plan->launch_host;
-    if (is_shared && draw_pool(plan, hosts, source, &plan->pool, error) < 0)
+    if (is_shared && select_pool(plan, hosts, source, &plan->pool, error) < 0)
         return -1;
-    for (size_t i = first_is_common ? 1 : 0; i < options->section_count; i++) {
-        if (gather_section(plan, &options->sections[i], source, &plan->own_pools[i], error) < 0)
+    for (size_t i = first_is_common ? 1 : 0; i < options->app_count; i++) {
+        if (gather_app(plan, &options->apps[i], source, &plan->own_pools[i], error) < 0)
             return -1;
         if (!is_shared)
             add_pool(&plan->pool, &plan->own_pools[i]);
@@ -197,7 +198,7 @@ static uint32_t list_distinct(const struct plan *plan, uint32_t *hosts)
     bool *seen = memory_new(plan->host_count, sizeof *seen);
     uint32_t count = 0;
     for (size_t i = 0; i < plan->pool.count; i++) {
-        const uint32_t host = plan->pool.shares[i].host;
+        const uint32_t host = plan->pool.entries[i].host;
         if (!seen[host])
             hosts[count++] = host;
         seen[host] = true;
@@ -224,7 +225,7 @@ static int gather_pinned(struct plan *plan, struct error *error)
         else
             result =
                 error_set(error, "there is no host %s: the job lists %u", pin->host, listed_count);
-        add_share(&plan->pinned, host, 1);
+        add_entry(&plan->pinned, host, 1);
         if (result < 0)
             error_prefix(error, "%s: rank %u", path, rank);
     }
@@ -237,7 +238,7 @@ static int gather_pinned(struct plan *plan, struct error *error)
 int pools_gather(struct plan *plan, const struct list *environment, struct error *error)
 {
     const struct options *options = plan->options;
-    plan->own_pools = memory_new(options->section_count, sizeof *plan->own_pools);
+    plan->own_pools = memory_new(options->app_count, sizeof *plan->own_pools);
     struct source source = {0};
     int result = read_allocation(plan, environment, &source, error);
     if (result == 0 && options->host_file)
@@ -246,31 +247,20 @@ int pools_gather(struct plan *plan, const struct list *environment, struct error
         result = gather_pools(plan, &source, error);
     if (result == 0 && options->policy.rank_file)
         result = gather_pinned(plan, error);
+    add_pool(&plan->listed, &plan->pool);
+    if (result == 0)
+        result = leave_out_unwanted(plan, error);
     clear_source(&source);
-    return result;
-}
-
-int pools_pick(const struct plan *plan, const char *text, struct pool *pool, struct error *error)
-{
-    struct host_list list = {0};
-    int result = host_list_parse(&list, text, error);
-    for (size_t i = 0; i < list.count && result == 0; i++) {
-        const uint32_t host = hosts_find(plan, list.entries[i].name);
-        if (host == NO_HOST)
-            result = error_set(error, "host %s is not one of the job's", list.entries[i].name);
-        else
-            add_share(pool, host, list.entries[i].slots);
-    }
-    host_list_clear(&list);
     return result;
 }
 
 void pools_clear(struct plan *plan)
 {
-    for (size_t i = 0; plan->own_pools && i < plan->options->section_count; i++)
-        free(plan->own_pools[i].shares);
+    for (size_t i = 0; plan->own_pools && i < plan->options->app_count; i++)
+        free(plan->own_pools[i].entries);
     free(plan->own_pools);
-    free(plan->pool.shares);
-    free(plan->pinned.shares);
+    free(plan->pool.entries);
+    free(plan->listed.entries);
+    free(plan->pinned.entries);
     rank_file_clear(&plan->rank_file);
 }

@@ -7,10 +7,10 @@
 
 #include "common/memory.h"
 #include "common/text.h"
-#include "launcher/options/text_file.h"
 #include "launcher/plan/host_list.h"
-#include "launcher/plan/host_range.h"
-#include "pmi/world.h"
+#include "launcher/text/host_range.h"
+#include "launcher/text/text_file.h"
+#include "protocol/world.h"
 
 #include <stdlib.h>
 #include <string.h>

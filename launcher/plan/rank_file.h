@@ -1,6 +1,5 @@
 /* Open MPI's rank files, whose lines such as "rank 0=n2 slot=1:0-3" pin each rank. */
-#ifndef LAUNCHER_PLAN_RANK_FILE_H
-#define LAUNCHER_PLAN_RANK_FILE_H
+#pragma once
 
 #include "common/list.h"
 
@@ -30,5 +29,3 @@ struct rank_file {
 
 int rank_file_read(struct rank_file *file, const char *path, struct error *error);
 void rank_file_clear(struct rank_file *file);
-
-#endif

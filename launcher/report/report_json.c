@@ -1,37 +1,14 @@
 /* The report as data. */
 #include "launcher/report/report_json.h"
 
-#include "launcher/check/drift.h"
-#include "launcher/console/escape.h"
-#include "launcher/starter/starter.h"
+#include "common/memory.h"
+#include "launcher/report/blame.h"
+#include "launcher/report/stack_words.h"
+#include "launcher/text/escape.h"
 
-#include <errno.h>
-#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 enum { SCHEMA = 1 };
-
-/* Open from the start, in case it is a pipe that can be opened only once. */
-static FILE *file;
-
-json_t *report_json_text(const char *text)
-{
-    if (!text)
-        return json_null();
-    char *valid = escape_for_json(text);
-    json_t *string = json_string(valid);
-    free(valid);
-    return string;
-}
-
-json_t *report_json_list(const struct list *list)
-{
-    json_t *array = json_array();
-    for (size_t i = 0; i < list->count; i++)
-        json_array_append_new(array, report_json_text(list->items[i]));
-    return array;
-}
 
 static json_t *describe_paragraph(const struct paragraph *paragraph)
 {
@@ -40,16 +17,21 @@ static json_t *describe_paragraph(const struct paragraph *paragraph)
     for (size_t i = 0; i < paragraph->rank_count; i++)
         json_array_append_new(ranks, json_integer(paragraph->ranks[i]));
     json_t *details = json_array();
-    for (size_t i = 0; i + 1 < finding->details.count; i += 2)
-        json_array_append_new(
-            details, json_pack("{s:o, s:o}", "label", report_json_text(finding->details.items[i]),
-                               "text", report_json_text(finding->details.items[i + 1])));
-    return json_pack("{s:o, s:o, s:i, s:o, s:o, s:o, s:o, s:o, s:o}", "nodes",
-                     report_json_list(&paragraph->nodes), "ranks", ranks, "world",
-                     (int)paragraph->world, "stage", report_json_text(finding->stage), "kind",
-                     report_json_text(finding->kind), "subject", report_json_text(finding->subject),
-                     "message", report_json_text(finding->message), "evidence",
-                     report_json_text(finding->evidence), "details", details);
+    for (size_t i = 0; i < finding->detail_count; i++) {
+        char *label = report_label(finding->details[i].key);
+        if (label)
+            json_array_append_new(details,
+                                  json_pack("{s:o, s:o}", "label", escape_json_text(label), "text",
+                                            escape_json_text(finding->details[i].text)));
+        free(label);
+    }
+    return json_pack(
+        "{s:o, s:o, s:i, s:o, s:o, s:o, s:o, s:o, s:o}", "nodes",
+        escape_json_list(&paragraph->nodes), "ranks", ranks, "world", (int)paragraph->world,
+        "stage", escape_json_text(finding_stage_name(finding->stage)), "kind",
+        escape_json_text(finding_kind_name(finding->kind)), "subject",
+        escape_json_text(finding->subject), "message", escape_json_text(finding->message),
+        "evidence", escape_json_text(finding->evidence), "details", details);
 }
 
 static json_t *describe_findings(const struct report *report, enum report_part part)
@@ -62,54 +44,36 @@ static json_t *describe_findings(const struct report *report, enum report_part p
     return array;
 }
 
-static json_t *describe_node(const struct node *node)
+static void add_stacks(json_t *array, const struct stack_set *stacks)
 {
-    json_t *fallbacks = json_array();
-    for (const struct finding *reason = node->fallbacks; reason; reason = reason->next)
-        json_array_append_new(fallbacks,
-                              json_pack("{s:o, s:o}", "transport", report_json_text(reason->stage),
-                                        "reason", report_json_text(reason->message)));
-    const bool reached = node->ready_at > 0;
-    json_t *object =
-        json_pack("{s:o, s:s, s:b, s:o, s:o, s:o}", "name", report_json_text(node->host->name),
-                  "launcher", node->starter->name, "reached", reached, "start_seconds",
-                  reached ? json_real(node->ready_at - node->started_at) : json_null(), "transport",
-                  report_json_text(node_transport_name(node)), "fallbacks", fallbacks);
-    check_describe_node(node, object);
-    return object;
+    struct stack_groups groups = stack_set_merge(stacks);
+    for (size_t i = 0; i < groups.count; i++)
+        json_array_append_new(array, stack_words_json(&groups.each[i]));
+    stack_set_clear_groups(&groups);
 }
 
-static int fail(const struct job *job, struct error *error)
+/* Those of the ranks that are blamed, and then those that were taken of running ranks. */
+static json_t *describe_stacks(const struct report *report)
 {
-    return error_set(error, "cannot write the report to %s: %s", job->options.report_json,
-                     strerror(errno));
+    const struct blame blame = blame_find_cause(report);
+    struct stack_set failed = {.each = memory_new(report->count, sizeof *failed.each)};
+    for (size_t i = 0; i < report->count; i++) {
+        const struct report_entry *entry = report->entries[i];
+        if (stack_is_known(&entry->stack) && !blame_is_aftermath(entry, &blame))
+            failed.each[failed.count++] = (struct rank_stack){
+                entry->node, {entry->world, (uint32_t)entry->rank}, .stack = entry->stack};
+    }
+    json_t *array = json_array();
+    add_stacks(array, &failed);
+    add_stacks(array, &report->stacks);
+    free(failed.each);
+    return array;
 }
 
-int report_json_prepare(const struct job *job, struct error *error)
+json_t *report_json(const struct report *report)
 {
-    if (job->options.report_json && !file && !(file = fopen(job->options.report_json, "we")))
-        return fail(job, error);
-    return 0;
-}
-
-int report_json_write(const struct job *job, struct error *error)
-{
-    if (report_json_prepare(job, error) < 0)
-        return -1;
-    if (!file)
-        return 0;
-    json_t *nodes = json_array();
-    for (uint32_t i = 0; i < job->node_count; i++)
-        if (job->nodes[i].state != NODE_UNUSED)
-            json_array_append_new(nodes, describe_node(&job->nodes[i]));
-    json_t *report = json_pack("{s:i, s:i, s:o, s:o, s:o, s:o, s:o}", "schema", SCHEMA,
-                               "exit_status", report_status(&job->report), "failures",
-                               describe_findings(&job->report, REPORT_FAILURES), "aftermath",
-                               describe_findings(&job->report, REPORT_AFTERMATH), "warnings",
-                               describe_findings(&job->report, REPORT_WARNINGS), "nodes", nodes,
-                               "drift", drift_describe());
-    const bool written = json_dumpf(report, file, JSON_INDENT(2) | JSON_REAL_PRECISION(6)) == 0 &&
-                         fputc('\n', file) != EOF;
-    json_decref(report);
-    return fclose(file) == 0 && written ? 0 : fail(job, error);
+    return json_pack("{s:i, s:i, s:o, s:o, s:o, s:o}", "schema", SCHEMA, "exit_status",
+                     blame_status(report), "failures", describe_findings(report, REPORT_FAILURES),
+                     "aftermath", describe_findings(report, REPORT_AFTERMATH), "warnings",
+                     describe_findings(report, REPORT_WARNINGS), "stacks", describe_stacks(report));
 }

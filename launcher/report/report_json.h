@@ -1,18 +1,9 @@
 /* The report as data. docs/failures.md lists its fields, which are promised to users. */
-#ifndef LAUNCHER_REPORT_REPORT_JSON_H
-#define LAUNCHER_REPORT_REPORT_JSON_H
-
-#include "launcher/job.h"
+#pragma once
 
 #include <jansson.h>
 
-/* Both do nothing without --report-json. This one finds a bad path before the job, and makes sure
- * that an earlier job's report is not taken for this one's. */
-int report_json_prepare(const struct job *job, struct error *error);
-int report_json_write(const struct job *job, struct error *error);
+#include "launcher/report/report.h"
 
-/* Any bytes as a JSON string; NULL as null. */
-json_t *report_json_text(const char *text);
-json_t *report_json_list(const struct list *list);
-
-#endif
+/* The caller adds the fields that describe the nodes. */
+json_t *report_json(const struct report *report);

@@ -1,12 +1,23 @@
 /* The job's name service, behind MPI_Publish_name and MPI_Lookup_name. Open MPI also uses it to
  * connect and accept. */
-#ifndef LAUNCHER_WIREUP_NAMES_H
-#define LAUNCHER_WIREUP_NAMES_H
+#pragma once
 
-#include "launcher/wireup/exchange.h"
+#include "protocol/wireup.h"
 
-void names_publish(struct asker asker, struct wireup *request);
-void names_look_up(struct asker asker, struct wireup *request);
-void names_unpublish(struct asker asker, struct wireup *request);
+/* Who waits for the answer to a wire-up request. */
+struct requester {
+    uint32_t node;
+    uint32_t question;
+};
 
-#endif
+struct names;
+
+/* Takes over the answer. */
+typedef void names_answer(void *context, struct requester requester, struct wireup answer);
+
+struct names *names_create(names_answer *answer, void *context);
+void names_destroy(struct names *names);
+
+void names_publish(struct names *names, struct requester requester, const struct wireup *request);
+void names_look_up(struct names *names, struct requester requester, const struct wireup *request);
+void names_unpublish(struct names *names, struct requester requester, const struct wireup *request);

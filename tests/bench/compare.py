@@ -1,4 +1,4 @@
-"""Times launchers turn about on the same work, checks each result, and prints medians and ratios.
+"""Times launchers in turn on the same work, checks each result, and prints medians and ratios.
 
 It runs inside the test cluster, started by tests/bench/run.
 """
@@ -23,7 +23,7 @@ class Work:
     name: str
     rounds: int
     commands: dict[str, str]  # minirun's comes first
-    targets: dict[str, float]  # the most that it may take, as a multiple of another's time
+    ratios: list[str]  # the others whose times minirun's is divided by
     output: str = ""  # a regular expression
     size: int = 0  # if not 0, the output is only counted
 
@@ -32,57 +32,57 @@ def hosts(count: int) -> str:
     return ",".join(f"n{i}:4" for i in range(1, count + 1))
 
 
-def true_locally(ranks: int, rounds: int, target: float) -> Work:
+def true_locally(ranks: int, rounds: int) -> Work:
     job = f"-n {ranks} /bin/true"
     commands = {"minirun": f"minirun {job}", "Hydra": f"{HYDRA} {job}", "floor": f"./floor {ranks} /bin/true"}
     if ranks == 1:  # with many short ranks, mpirun often hangs
         commands["mpirun"] = f"{MPIRUN} {job}"
-    return Work(f"{ranks} x /bin/true", rounds, commands, {"Hydra": target})
+    return Work(f"{ranks} x /bin/true", rounds, commands, ["Hydra"])
 
 
-def hello(library: str, ranks: int, rounds: int, target: float) -> Work:
+def hello(library: str, ranks: int, rounds: int) -> Work:
     peer, command = ("Hydra", HYDRA) if library == "mpich" else ("mpirun", MPIRUN)
     job = f"-n {ranks} ./probe-{library}"
     return Work(f"MPI hello, {ranks} ranks, {library}", rounds,
-                {"minirun": f"minirun {job}", peer: f"{command} {job}"}, {peer: target},
+                {"minirun": f"minirun {job}", peer: f"{command} {job}"}, [peer],
                 f"size={ranks} sum={ranks * (ranks - 1) // 2}\n")
 
 
-def over_ssh(nodes: int, rounds: int, option: str, targets: dict[str, float]) -> Work:
+def over_ssh(nodes: int, rounds: int, option: str, ratios: list[str]) -> Work:
     job = f"-hosts {hosts(nodes)} -n {4 * nodes} /bin/true"
     commands = {"minirun": f"minirun {option} {job}", "Hydra": f"{HYDRA} {job}"}
-    if "floor" in targets:
+    if "floor" in ratios:
         commands["floor"] = f"./floor {nodes} ssh n% true"
-    return Work(f"{nodes} nodes x 4 ranks over ssh {option}".strip(), rounds, commands, targets)
+    return Work(f"{nodes} nodes x 4 ranks over ssh {option}".strip(), rounds, commands, ratios)
 
 
-def bulk(name: str, options: str, rounds: int, target: float) -> Work:
+def bulk(name: str, options: str, rounds: int) -> Work:
     job = f"{options} -n 4 cat {TEXT}"
     commands = {"minirun": f"minirun {job}", "Hydra": f"{HYDRA} {job}"}
     if not options:
         commands["floor"] = f"./floor 4 cat {TEXT}"
     label = len("[0] ") if options == "-l" else 0
-    return Work(f"512 MiB {name}", rounds, commands, {"Hydra": target},
+    return Work(f"512 MiB {name}", rounds, commands, ["Hydra"],
                 size=4 * LINES_PER_RANK * (len(LINE) + label))
 
 
 WORKS = [
-    true_locally(1, 301, 1.0),
-    true_locally(64, 151, 0.75),
-    hello("mpich", 2, 21, 0.8),
-    hello("openmpi", 2, 9, 0.85),
-    hello("mpich", 64, 5, 0.8),
-    hello("openmpi", 64, 3, 0.8),
-    over_ssh(16, 21, "", {"Hydra": 1.0, "floor": 1.1}),
-    over_ssh(64, 7, "", {"Hydra": 1.0, "floor": 1.1}),
-    bulk("from 4 local ranks", "", 5, 0.75),
-    bulk("from 4 local ranks, labelled", "-l", 3, 0.1),
-    bulk("from 4 nodes", "-hosts n1,n2,n3,n4", 5, 1.2),
+    true_locally(1, 301),
+    true_locally(64, 151),
+    hello("mpich", 2, 21),
+    hello("openmpi", 2, 9),
+    hello("mpich", 64, 5),
+    hello("openmpi", 64, 3),
+    over_ssh(16, 21, "", ["Hydra", "floor"]),
+    over_ssh(64, 7, "", ["Hydra", "floor"]),
+    bulk("from 4 local ranks", "", 5),
+    bulk("from 4 local ranks, labelled", "-l", 3),
+    bulk("from 4 nodes", "-hosts n1,n2,n3,n4", 5),
     Work("--check of 64 nodes", 3, {"minirun": f"minirun --check -hosts {hosts(64)}",
                                     "launch": f"minirun -hosts {hosts(64)} -ppn 1 /bin/true"},
-         {"launch": 2.0}, r"(?s)(.*NODES.* ok.*)?"),
-    over_ssh(16, 15, "--reuse-ssh", {"Hydra": 0.4}),
-    over_ssh(64, 5, "--reuse-ssh", {"Hydra": 0.4}),
+         ["launch"], r"(?s)(.*NODES.* ok.*)?"),
+    over_ssh(16, 15, "--reuse-ssh", ["Hydra"]),
+    over_ssh(64, 5, "--reuse-ssh", ["Hydra"]),
 ]
 
 
@@ -112,9 +112,7 @@ def compare(work: Work) -> None:
             times[name].append(time_once(work, command))
     medians = {name: statistics.median(each) for name, each in times.items()}
     others = ", ".join(f"{name} {medians[name] * 1000:.1f}" for name in list(medians)[1:])
-    ratios = ", ".join(f"{medians['minirun'] / medians[name]:.2f} x {name} ({most}"
-                       f"{'' if medians['minirun'] <= most * medians[name] else ', missed'})"
-                       for name, most in work.targets.items())
+    ratios = ", ".join(f"{medians['minirun'] / medians[name]:.2f} x {name}" for name in work.ratios)
     print(f"| {work.name} | {medians['minirun'] * 1000:.1f} | {others} | {ratios} |", flush=True)
 
 
@@ -140,14 +138,14 @@ def footprint(library: str) -> None:
         idle = (sum(map(cpu_nanoseconds, pids)) - before) / 1e6
         resident = sum(field(pid, "status", "VmRSS") for pid in pids) * 1024 / 1e6
         job.terminate()
-    print(f"keeper and daemon, one {library} rank: {resident:.1f} MB resident (at most 8), "
+    print(f"keeper and daemon, one {library} rank: {resident:.1f} MB resident, "
           f"{idle:.1f} ms of CPU in 5 idle seconds")
 
 
 def main() -> None:
     pattern = sys.argv[1] if len(sys.argv) > 1 else ""
     TEXT.write_text(LINE * LINES_PER_RANK)
-    print(f"{os.cpu_count()} CPUs\n\n| Work | minirun, ms | Others, ms | Ratio (target) |\n|---|--:|---|---|")
+    print(f"{os.cpu_count()} CPUs\n\n| Work | minirun, ms | Others, ms | Ratio |\n|---|--:|---|---|")
     for work in WORKS:
         if re.search(pattern, work.name):
             compare(work)

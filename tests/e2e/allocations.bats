@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # Batch jobs whose nodes are reached over ssh.
 # cluster: -n 3
-# shellcheck disable=SC2154 # bats sets stderr
+# shellcheck disable=SC2016,SC2154 # the ranks expand these; bats sets stderr
 
 load helpers
 load batch
@@ -22,6 +22,41 @@ load batch
     prints 0:n3 1:n3 2:n1
     LSB_JOBID=7 LSB_HOSTS='n2 n1 n2' launch 0 ./where
     prints 0:n2 1:n1 2:n2
+}
+
+@test "without qrsh or blaunch, minirun says why and uses ssh" {
+    mkdir bin
+    ln -s "$(command -v ssh)" bin
+    echo 'n1 1 all.q@n1 UNDEFINED' >hosts
+    submit 0 env PATH="$PWD/bin" PE_HOSTFILE=hosts JOB_ID=7 "$MINIRUN_BUILD/bin/minirun" /bin/hostname
+    prints n1
+    says "no qrsh" "uses ssh"
+    LSB_JOBID=7 LSB_HOSTS='n1 n2' launch 0 hostname
+    prints n1 n2
+    says "no blaunch" "uses ssh"
+    report '[.warnings[] | [.kind, .nodes]]' '[["agent-unusable",["n1","n2"]]]'
+}
+
+@test "an option that asks for ssh or another agent gets it, and --ship still brings minirun" {
+    export LSB_JOBID=7 LSB_MCPU_HOSTS='n1 1' LSF_BINDIR=$SOURCE/tests/lab/lsf
+    script how <<<'echo "${SSH_CONNECTION:+ssh}${LSF_PM_TASKID:+blaunch}"'
+    launch 0 ./how
+    prints blaunch
+    for option in --launcher --rsh -bootstrap-exec --transport; do
+        launch 0 "$option" ssh ./how
+        prints ssh
+    done
+    for variable in OMPI_MCA_plm_rsh_agent I_MPI_HYDRA_BOOTSTRAP HYDRA_LAUNCHER HYDRA_BOOTSTRAP; do
+        submit 0 env "$variable=ssh" minirun ./how
+        prints ssh
+    done
+    I_MPI_HYDRA_BOOTSTRAP=lsf launch 0 ./how
+    prints blaunch
+    I_MPI_HYDRA_BOOTSTRAP=ssh launch 0 --launcher lsf ./how
+    prints blaunch
+    hide n1 "$PROGRAMS"
+    launch 0 --ship ./how
+    prints ssh
 }
 
 @test "without a TM library, minirun says why and uses ssh" {

@@ -65,3 +65,55 @@ install_with_needy_daemon() {
     LC_ALL=C sed -i 's/libsodium\.so\.23/libneeded.so.23/' install/libexec/minirun/minirund
     PATH=$WORK/install/libexec/minirun:$PATH
 }
+
+# Writes ./count, which logs each SIGUSR1, or each $WARNING, in the file got, and leaves on SIGUSR2.
+# It has no child for a batch system to signal.
+write_count() {
+    script count <<'END'
+mkfifo "idle.$MINIRUN_RANK"
+trap 'echo "$MINIRUN_RANK" >>got' "${WARNING:-USR1}"
+trap 'exit 0' USR2
+echo "$MINIRUN_RANK" >>up
+while :; do read -rt 0.1 <>"idle.$MINIRUN_RANK"; done
+END
+}
+
+# signals_arrive_once RANKS COMMAND...: for a job of ./count. COMMAND takes a signal's name. The
+# second signal goes through the launcher, so it cannot overtake a copy of the first.
+signals_arrive_once() {
+    eventually has_lines "$1" up || return
+    "${@:2}" "${WARNING:-USR1}"
+    eventually has_lines "$1" got || return
+    kill -USR2 "$(pid_on n1 minirun)"
+    eventually nothing_is_left || return
+    equal "$(sort got | xargs)" "$(sort up | xargs)" && rm got up idle.*
+}
+
+# every_scancel_arrives_once: on one node and two, to the steps, to the script and to both.
+every_scancel_arrives_once() {
+    local nodes whom id
+    write_count
+    for nodes in 1 2; do
+        for whom in --quiet --batch --full; do
+            id=$(sbatch --parsable -N$nodes -w n1 --ntasks-per-node=2 -o out --wrap 'exec minirun ./count')
+            signals_arrive_once $((2 * nodes)) scancel "$id" $whom --signal || return
+        done
+    done
+}
+
+# interrupts_blame_no_node [-u]: SIGHUP and SIGINT, for the step alone. Each rank gets one copy,
+# or with -u at least one.
+interrupts_blame_no_node() {
+    local signal id
+    write_count
+    for signal in HUP INT; do
+        rm -f up got idle.* report.json
+        id=$(WARNING=$signal sbatch --parsable -N2 -o out --wrap 'minirun --report-json report.json ./count')
+        eventually has_lines 2 up || return
+        scancel --signal "$signal" "$id"
+        eventually test -s report.json || return
+        blames "" interrupted || return
+        report '[.exit_status, .failures[].subject]' "[$((128 + $(kill -l "$signal"))),\"SIG$signal\"]" || return
+        equal "$(sort "$@" got | xargs)" "0 1" || return
+    done
+}

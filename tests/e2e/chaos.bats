@@ -3,7 +3,8 @@
 # One fault at a random moment of a job's life. Whenever it comes, the job ends, blames only what
 # was harmed, claims success only with all its output, and leaves nothing.
 #
-# A seed picks the fault, the node, the transport and the moment. For more than the short default:
+# A seed picks the fault, the node, the transport and the moment. Every seed's fault must land. The
+# default seeds have each fault once. For more:
 #     CHAOS_SEEDS=$(seq 200) tests/run tests/e2e/chaos.bats
 # shellcheck disable=SC2016,SC2154 # the ranks' shells expand these; bats sets $status
 load helpers
@@ -15,8 +16,11 @@ FAULTS=(KILL\ {launcher,ssh,keeper,daemon,rank,node} TERM\ {launcher,keeper,daem
 MOMENTS=("starting nodes:150" "NODE .*starting its daemon:10" "NODE .*the link is:5"
     "running ranks:20" "running ranks:250" "rank . exited:5" "cleaning up:3" "cleaning up:900")
 TRANSPORTS=(auto auto ssh)
+# Those above 14 freeze or cut while the ranks run, which is when it matters.
+DEFAULT_SEEDS=({0..14} 36 79 59 81 187 83)
 # Each rank leaves a process behind for minirun to remove. Some keep the rank's stdout open.
 RANK='if [ $1 = 0 ]; then sleep 999 & else sleep 999 >&- 2>&- & fi
+      while [ -e hold ]; do sleep 0.05; done
       sleep 0.1 && ./pmi1_client >/dev/null && sleep 0.1 && echo done'
 
 # Consecutive seeds go through every fault.
@@ -37,9 +41,9 @@ choose() {
 harm() {
     local -A signals=([KILL]=KILL [TERM]=TERM [pause]=STOP [freeze]=STOP [cut]=0)
     read -ra struck < <(strike "$launcher" err "$moment" "$delay" "$node" "$victim" "${signals[$action]}")
-    ((${#struck[@]} == 0)) || harmed=$((harmed + 1))
+    [[ $action != cut ]] || on "$node" tc qdisc add dev eth0 root pfifo limit 0
+    rm -f hold
     case $action-$victim in
-    cut-*) on "$node" tc qdisc add dev eth0 root pfifo limit 0 ;;
     pause-*) sleep 0.3 && resume ;;
     freeze-launcher) sleep 4 && resume ;;
     esac
@@ -72,10 +76,9 @@ judge_outcome() {
         return
     fi
     case $action-$victim in
-    pause-*) equal "$status" 0 ;;
+    pause-* | freeze-launcher) equal "$status" 0 ;;
     KILL-launcher) equal "$status" 137 ;;
     TERM-launcher) equal "$status" 143 ;;
-    freeze-launcher) equal "$status" 125 && report '[.failures[].ranks[]]' '[]' ;;
     KILL-rank) equal "$status" 137 && blames "$node" signal && report '[.failures[].ranks[]] | length' 1 ;;
     # The ranks may be seen to die just before their daemon does.
     KILL-node) [[ $status == @(125|137|143) ]] && report '[.failures[].nodes[]] | unique[]' "$node" ;;
@@ -83,10 +86,10 @@ judge_outcome() {
     esac
 }
 
-try_seed() {
-    choose "$1"
-    echo "seed $1: $action $victim of $node, $delay s after \"$moment\", transport $transport"
-    rm -f report.json && : >err
+try_fault() {
+    echo "seed $seed: $action $victim of $node, $delay s after \"$moment\", transport $transport"
+    rm -f report.json
+    : >err
     launch_in_background --trace --start-timeout 6 --node-timeout 3 --transport "$transport" \
         -H head:2,n1:2,n2:2 ./rank -c "$RANK" rank "$closes_output"
     harm
@@ -94,20 +97,35 @@ try_seed() {
     status=0
     wait "$launcher" || status=$?
     repair
-    echo "status $status" && cat err
+    echo "status $status"
+    cat err
     judge_outcome
     eventually nothing_is_left
+}
+
+# The victim may have gone before a late moment comes. The job then runs again, and its ranks wait
+# for the fault.
+try_seed() {
+    choose "$seed"
+    try_fault >story 2>&1
+    if ((${#struck[@]} == 0)); then
+        moment="running ranks"
+        touch hold
+        try_fault >story 2>&1
+    fi
+    echo "# $(head -1 story): ${#struck[@]} struck, status $status" >&3
+    ((${#struck[@]} > 0))
 }
 
 @test "a job survives a fault at any moment, or ends and blames what was harmed" {
     needs tc
     cc -o pmi1_client "$SOURCE/examples/pmi1_client.c"
     ln -s /bin/sh rank
-    harmed=0
     defer cat story # bats shows it if the test fails
-    for seed in ${CHAOS_SEEDS:-$(seq 0 14) 81 83}; do
-        try_seed "$seed" >story 2>&1
-        echo "# $(head -1 story): ${#struck[@]} struck, status $status" >&3
-    done
-    ((harmed > 0))
+    for seed in ${CHAOS_SEEDS:-${DEFAULT_SEEDS[*]}}; do try_seed; done
+}
+
+@test "the default seeds have every fault" {
+    equal "$(for seed in "${DEFAULT_SEEDS[@]}"; do choose "$seed" && echo "$action $victim"; done | sort)" \
+        "$(printf '%s\n' "${FAULTS[@]}" | sort)"
 }

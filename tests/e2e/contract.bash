@@ -66,10 +66,10 @@ feed_during_stall() {
     head -n 1 input
     eventually has_lines 1 copy >&2
     pid=$(pid_on "$FAR" "$1")
-    on "$FAR" kill -STOP "$pid"
+    on "$FAR" kill -STOP "$pid" >/dev/null # ssh would make the pipe non-blocking
     tail -n +2 input &
     sleep 1
-    on "$FAR" kill -CONT "$pid"
+    on "$FAR" kill -CONT "$pid" >/dev/null
     wait $!
 }
 
@@ -88,7 +88,7 @@ contract_loses_nothing_while_the_daemon_stalls() {
 
 is_blocked_writing() {
     local before
-    before=$(on "$FAR" grep wchar "/proc/$1/io")
+    before=$(on "$FAR" grep wchar "/proc/$1/io") || return
     sleep 0.3
     [[ $(on "$FAR" grep wchar "/proc/$1/io") == "$before" ]]
 }

@@ -27,7 +27,8 @@ runs_on() {
         local -x "$1"
         shift
     done
-    rm -rf ran && mkdir ran
+    rm -rf ran
+    mkdir ran
     launch 0 "$@"
     while [[ -e ran/$rank ]]; do
         host=$(<"ran/$rank") host=${host#n}
@@ -225,6 +226,14 @@ table_rows() {
         sed -E 's/",\s*(NULL|"[^"]*"),\s*"?/|/; s/(NULL|")$//'
 }
 
+# completions WORDS: in a shell of its own, because bats traces every command and slows loops down.
+completions() {
+    bash -c 'source "$0" || exit
+        read -ra COMP_WORDS <<<"minirun $1"
+        COMP_CWORD=$((${#COMP_WORDS[@]} - 1)) _minirun minirun
+        printf "%s\n" "${COMPREPLY[@]}"' "$SOURCE/launcher/completions/minirun" "$1"
+}
+
 @test "the manual, the help and the completion have every option, and the manual no other" {
     local spellings manual
     spellings=$(table_rows | cut -d'|' -f1 | tr ' ' '\n' | sort)
@@ -232,24 +241,16 @@ table_rows() {
     manual=$(sed 's/\\-/-/g' "$SOURCE/docs/minirun.1")
     equal "$(grep -A1 '^\.TP' <<<"$manual" | grep -oP '\\fB\K-[\w-]+' | sort)" "$spellings"
     equal "$(table_rows | cut -d'|' -f2 | xargs -n1 | grep -vxFf <(grep -oP '\w+' <<<"$manual"))" ''
-    # shellcheck disable=SC1091
-    source "$SOURCE/launcher/completions/minirun"
-    COMP_WORDS=(minirun -)
-    COMP_CWORD=1 _minirun minirun
-    equal "$(printf '%s\n' "${COMPREPLY[@]}" | sort)" "$spellings"
+    equal "$(completions - | sort)" "$spellings"
 }
 
 # completes WORDS EXPECTED
 completes() {
-    local -a COMP_WORDS COMPREPLY=()
-    read -ra COMP_WORDS <<<"minirun $1"
-    COMP_CWORD=$((${#COMP_WORDS[@]} - 1)) _minirun minirun
-    equal "${COMPREPLY[*]}" "$2"
+    local offered
+    offered=$(completions "$1") && equal "${offered//$'\n'/ }" "$2"
 }
 
 @test "completion knows options, their values and where the program begins" {
-    # shellcheck disable=SC1091
-    source "$SOURCE/launcher/completions/minirun"
     completes '-n 2 --overs' --oversubscribe
     completes '--transport r' rdma
     completes '--transport = t' tcp

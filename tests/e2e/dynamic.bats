@@ -7,12 +7,6 @@ load helpers
 # port under any launcher.
 export OMPI_MCA_pml=ob1 OMPI_MCA_btl=^ofi,openib,uct MPIR_CVAR_CH4_NETMOD=ofi
 
-# use LIBRARY NAME: ./NAME is tests/programs/NAME.c, built with that library.
-use() {
-    needs_mpi "$1"
-    ln -sf "$(mpi_program "$1" "$2")" "$2"
-}
-
 # MPICH 5 keeps files in /dev/shm until MPI_Finalize, and cannot be told to put them elsewhere.
 sweep_up_after_mpich() {
     for node in n1 n2 n3; do on "$node" find /dev/shm -name 'mpich_*' -delete; done
@@ -26,6 +20,7 @@ spawns() {
     never_says minirun
 }
 
+# bats test_tags=threads
 @test "Open MPI 4 spawns across nodes" { spawns openmpi; }
 @test "Open MPI 5 spawns across nodes" { spawns openmpi5; }
 @test "MPICH 5 spawns across nodes" { spawns mpich5; }
@@ -148,7 +143,7 @@ serves_with() {
 @test "a daemon with libpmix 4 says that it cannot serve Open MPI's sessions" {
     pkg-config --max-version 4.99 pmix || skip "the system's libpmix is newer than 4"
     use openmpi5 sessions
-    launch 125 -H n1:2,n2 ./sessions
+    launch 125 --daemon-env LD_LIBRARY_PATH="$(pkg-config --variable=libdir pmix)" -H n1:2,n2 ./sessions
     report '.failures[0].kind' pmix-failed
     says "MPI Sessions and PMIx groups need libpmix 5 or later" "minirun stopped the 3 ranks."
 }

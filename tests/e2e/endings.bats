@@ -10,7 +10,8 @@ MESSY='setsid sh -c "trap \"\" TERM; exec sleep 999" &
 @test "SIGUSR1 and SIGUSR2 reach every rank" {
     launch_in_background -H head,n1 bash -c 'trap "echo one" USR1; trap "echo two; exit 0" USR2
         echo >>up; while :; do read -rt 0.1 <>never; done'
-    mkfifo never.part && mv never.part never
+    mkfifo never.part
+    mv never.part never
     eventually has_lines 2 up
     kill -USR1 "$launcher"
     eventually has_lines 2 out
@@ -19,6 +20,7 @@ MESSY='setsid sh -c "trap \"\" TERM; exec sleep 999" &
     equal "$(xargs <out)" "one one two two"
 }
 
+# bats test_tags=quick
 @test "SIGTERM gives ranks time for last words, then kills those that ignore it" {
     launch_in_background -H head,n1 sh -c 'trap "echo saved" TERM; echo >>up; while :; do sleep 0.1; done'
     eventually has_lines 2 up
@@ -97,7 +99,8 @@ END
     eventually has_lines 1 out
     local daemon
     daemon=$(pid_on n1 minirund)
-    kill -STOP "$daemon" && touch fail
+    kill -STOP "$daemon"
+    touch fail
     eventually has_ended "$(<victim)"
     kill -CONT "$daemon"
     ends_with 3
@@ -125,6 +128,7 @@ END
     equal "$output" words
 }
 
+# bats test_tags=quick
 @test "nothing is left when minirun is killed" {
     for transport in tcp ssh; do
         rm -f up
@@ -164,7 +168,8 @@ END
     launch_in_background -H n1 sh -c 'echo "$OMPI_MCA_btl_sm_backing_directory"; exec sleep 999'
     eventually has_lines 1 out
     on n1 touch /tmp/minirun.theirs /dev/shm/sm_segment.n1.0
-    mkdir precious && touch precious/file
+    mkdir precious
+    touch precious/file
     launch 1 -H n1 sh -c 'ln -s "$PWD/precious" "$OMPI_MCA_btl_sm_backing_directory"; false'
     on n1 test -d "$(<out)"
     on n1 rm /tmp/minirun.theirs /dev/shm/sm_segment.n1.0

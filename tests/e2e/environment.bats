@@ -111,3 +111,11 @@ DAEMON_HAS='tr "\0" "\n" </proc/$PPID/environ | grep "^$0="'
     launch 0 -H n1 sh -c 'grep -o "/.*libhwloc" /proc/$PPID/maps | uniq'
     equal "$output" "$(realpath "$LD_LIBRARY_PATH")/libhwloc"
 }
+
+@test "the PMI library of Slurm reaches Intel MPI's ranks only if -x names it" {
+    export I_MPI_PMI_LIBRARY=/usr/lib/libpmi2.so
+    launch 0 -H n1 sh -c 'echo "${I_MPI_PMI_LIBRARY-none}"'
+    equal "$output" none
+    launch 0 -x I_MPI_PMI_LIBRARY -H n1 printenv I_MPI_PMI_LIBRARY
+    equal "$output" /usr/lib/libpmi2.so
+}

@@ -134,6 +134,7 @@ kind_of() {
     report '[.warnings[].kind]' '["singletons"]'
 }
 
+# bats test_tags=quick,threads
 @test "one fault on many nodes is one paragraph, and the loader's line does not bury it" {
     with_libraries
     for node in n2 n3 n4 n5 n7; do hide "$node" "$WORK/lib"; done
@@ -153,6 +154,7 @@ kind_of() {
     report '.failures[] | select(.ranks == [5]).evidence' "the mesh is empty"
 }
 
+# bats test_tags=quick
 @test "the first failure comes first and gives the status" {
     launch_in_background -H n1,n2,n3 --trace sh -c 'case $MINIRUN_RANK in
         2) exit 4 ;;
@@ -207,7 +209,7 @@ END
     ulimit -n 168
     launch 125 -n 40 "$(mpi_program openmpi probe)"
     blames head too-few-descriptors
-    launch 125 -n 30 sh -c 'exec "$0"' "$(mpi_program openmpi probe)"
+    launch 125 -n 31 sh -c 'exec "$0"' "$(mpi_program openmpi probe)"
     blames head too-few-descriptors
     launch 125 -n 41 true
     never_says stopped
@@ -222,7 +224,7 @@ END
     equal "$output" "size=16 sum=120"
 }
 
-@test "a shell that a login script starts never reads the orders" {
+@test "a shell that a login script starts never reads the bootstrap" {
     echo "exec tee $WORK/read-by-shell >/dev/null" >"$HOME/.bashrc"
     defer rm "$HOME/.bashrc"
     launch 125 --start-timeout 3 -H n1 true
@@ -241,8 +243,10 @@ END
 
 @test "ranks that use up the limit on processes still get their output and the report" {
     needs_root
-    cp -a "$MINIRUN_BUILD"/{bin,libexec} . && chmod -R a+rwX .
+    cp -a "$MINIRUN_BUILD"/{bin,libexec} .
+    chmod -R a+rwX .
     run -125 setpriv --reuid 54321 --regid 54321 --clear-groups env ASAN_OPTIONS=detect_leaks=0 bash -c \
         'ulimit -u 20; exec bin/minirun -n 40 sh -c "echo started; exec sleep 999"'
     [[ $output == *started* && $output == *"ulimit -u"* ]]
+    [[ $output == *"cannot start a process: "*"(ulimit -u allows 20 processes)"* ]]
 }

@@ -1,8 +1,11 @@
 # What the job tests share. tests/run gives each file a throw-away cluster (see tests/lab/cluster).
 # Each test gets an empty directory that all nodes see, and fails if it leaves anything behind.
+#
+# set -e is off inside a function that runs as a condition, under `eventually`, or before && or ||.
+# So a helper that asserts returns its failure itself, and never relies on set -e.
 # shellcheck shell=bash disable=SC2154 # bats sets status, output and stderr
 
-bats_require_minimum_version 1.5.0
+bats_require_minimum_version 1.8.0
 
 SOURCE=$(realpath "$BATS_TEST_DIRNAME/../..")
 PROGRAMS=$MINIRUN_BUILD/libexec/minirun
@@ -17,8 +20,11 @@ setup() {
 
 teardown() {
     local left=0 i
+    [[ -z ${KILLS_MPI_RANKS-} ]] || remove_library_files
     eventually nothing_is_left || left=1
     ((left == 0)) || { echo "left behind:" && leftovers; }
+    # So that the next tests do not fail for it too.
+    ((left == 0)) || [[ $(jobs -pr) != *"${launcher:-none}"* ]] || kill -KILL "$launcher"
     for ((i = ${#deferred[@]} - 1; i >= 0; i--)); do eval "${deferred[i]}"; done
     cd / && rm -rf "$WORK"
     return "$left"
@@ -55,6 +61,14 @@ nothing_is_left() {
     [[ -z $(leftovers) ]]
 }
 
+# MPICH and its relatives leave shared memory behind when they are killed.
+remove_library_files() {
+    local node
+    for node in ${CLUSTER_HOSTS//,/ }; do
+        on "$node" find /dev/shm -mindepth 1 -maxdepth 1 ! -name 'minirun.*' -delete
+    done
+}
+
 # needs COMMAND-OR-PATH...: skip the test, visibly, unless they are installed.
 needs() {
     local thing
@@ -86,7 +100,7 @@ launch_in_background() {
 }
 
 has_ended() {
-    ! grep -qs '^State:.[^Z]' "/proc/$1/status"
+    [[ -n $1 ]] && ! grep -qs '^State:.[^Z]' "/proc/$1/status"
 }
 
 # ends_with STATUS: wait for the launch in the background. Sets $output and $stderr.
@@ -122,13 +136,14 @@ never_says() {
 
 # report FILTER EXPECTED: ask jq about report.json.
 report() {
-    equal "$(jq -cr "$1" "$WORK/report.json")" "$2"
+    local found
+    found=$(jq -cr "$1" "$WORK/report.json") && equal "$found" "$2"
 }
 
 # blames NODES KIND: the report's failures name just these nodes ("n2,n4"), and the first is of KIND.
 blames() {
-    report '[.failures[].nodes[]] | unique | join(",")' "$1"
-    report '.failures[0].kind' "$2"
+    report '[.failures[].nodes[]] | unique | join(",")' "$1" &&
+        report '.failures[0].kind' "$2"
 }
 
 # cover NODE PATH REPLACEMENT: on that node alone, PATH is another file or directory.
@@ -162,6 +177,10 @@ mpi_program() {
     mkdir -p "$HOME/built"
     if [[ ! -e $built && $1 == @(openmpi|mpich) ]]; then
         "mpicc.$1" -D_GNU_SOURCE -o "$built" "$source"
+    elif [[ ! -e $built && $1 == intel ]]; then # it comes without headers, and fits MPICH's
+        # shellcheck disable=SC2046 # several flags
+        cc -D_GNU_SOURCE -o "$built" "$source" $(pkg-config --cflags mpich) "$prefix/lib/libmpi.so.12" \
+            -Wl,-rpath,"$prefix/lib" -Wl,--allow-shlib-undefined
     elif [[ ! -e $built ]]; then
         cc -D_GNU_SOURCE -o "$built" "$source" -I"$prefix/include" -L"$prefix/lib" \
             -Wl,-rpath,"$prefix/lib" -Wl,--allow-shlib-undefined -lmpi
@@ -178,4 +197,15 @@ needs_mpi() {
         *) [[ -d $MINIRUN_CONDA/$library ]] || skip "conda-forge's $library needs micromamba" ;;
         esac
     done
+}
+
+# use LIBRARY NAME: ./NAME is tests/programs/NAME.c, built with that library.
+use() {
+    needs_mpi "$1"
+    ln -sf "$(mpi_program "$1" "$2")" "$2"
+}
+
+# block PAGE LANGUAGE NUMBER: the contents of that fenced block of the docs.
+block() {
+    awk -v open="\`\`\`$2" -v wanted="$3" '/^```/ { inside = $0 == open && ++seen == wanted; next } inside' "$SOURCE/$1"
 }

@@ -19,6 +19,7 @@ login_shell() {
     report '[.schema, .exit_status, .failures, .nodes[].transport]' '[1,0,[],"local"]'
 }
 
+# bats test_tags=quick,threads
 @test "ranks run on the launch host and on other nodes, and know who they are" {
     launch 0 -np 5 -H head:1,n1:2,n2:2 sh -c "$WHERE"
     equal "$(sort <<<"$output" | xargs)" "0/5 0/1 head 1/5 0/2 n1 2/5 1/2 n1 3/5 0/2 n2 4/5 1/2 n2"
@@ -99,6 +100,7 @@ login_shell() {
     equal "$(echo ran.*)" "ran.0 ran.1"
 }
 
+# bats test_tags=quick
 @test "bad usage and an unreadable host file give one line and start nothing" {
     launch 125 -np 2x touch ran
     says 2x
@@ -111,6 +113,7 @@ login_shell() {
     [[ ! -e ran ]]
 }
 
+# bats test_tags=quick
 @test "if one login fails, no rank starts anywhere" {
     launch 125 -H head,n1,nowhere,n2 touch ran
     blames nowhere ssh-unknown-host
@@ -124,7 +127,7 @@ login_shell() {
 
 @test "an ssh that passes on no stdin is told from a wrong version" {
     launch 125 --ssh-args -n -H n1 true
-    says "before minirun's daemon was linked" "no orders on stdin"
+    says "before minirun's daemon was linked" "no bootstrap on stdin"
     never_says "this version"
 }
 

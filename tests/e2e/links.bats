@@ -93,12 +93,49 @@ meddle() {
     done
 }
 
-@test "a used ticket, garbage and hundreds of idle connections neither get in nor hold up the job" {
-    needs nft
-    meddle watch
-    # n3 may start only when the listener has been pestered.
+# The launcher goes on listening, because n3 starts only when the file "go" exists.
+hold_back_n3() {
     echo "[ \$(hostname) != n3 ] || until [ -e $WORK/go ]; do sleep 0.05; done" >~/.bashrc
     defer rm ~/.bashrc
+    defer touch go
+}
+
+@test "a ticket admits one daemon, and a second that has the same ticket is refused" {
+    hold_back_n3
+    # This ssh keeps a copy of n1's command and of its stdin, which has the ticket. Stdin and stdout
+    # are one socket, which ssh would make non-blocking for tee too, so ssh gets a pipe for each.
+    mkdir spy
+    cat >spy/ssh <<END
+#!/bin/bash
+[[ \${*: -2:1} == n1 ]] || exec $(command -v ssh) "\$@"
+echo "\${*: -1}" >"$WORK/login"
+exec $(command -v ssh) "\$@" < <(exec tee "$WORK/bootstrap" 2>/dev/null) > >(exec cat 2>/dev/null)
+END
+    chmod +x spy/ssh
+    PATH=$WORK/spy:$PATH launch_in_background --trace --transport tcp -H n1,n3 hostname
+    eventually grep -q 'n1 *ready' err
+    # A keeper leaves when its stdin ends, so that stays open.
+    mkfifo stdin
+    local stdin second
+    # shellcheck disable=SC2029 # it is a command line
+    ssh n2 "$(<login)" <stdin >second 2>&1 3>&- &
+    second=$!
+    exec {stdin}>stdin
+    cat bootstrap >&"$stdin"
+    eventually has_ended "$second" || kill "$second"
+    exec {stdin}>&-
+    touch go
+    cat -v second # the keeper's report, which is encoded
+    grep -a 'does%20not%20accept%20this%20ticket' second
+    ends_with 0
+    equal "$(sort out | xargs)" "n1 n3"
+    equal "$(grep -c 'shown its ticket' err)" 2
+}
+
+@test "a recorded handshake, garbage and hundreds of idle connections neither get in nor hold up the job" {
+    needs nft
+    meddle watch
+    hold_back_n3
     launch_in_background --trace --transport tcp --port-range 7100-7100 -H n1,n3 hostname
     eventually grep -q 'n1 *ready' err
     local idle

@@ -16,7 +16,9 @@ wires_up() {
     never_says minirun
 }
 
+# bats test_tags=quick
 @test "Debian's Open MPI" { wires_up openmpi; }
+# bats test_tags=quick
 @test "Debian's MPICH" { wires_up mpich; }
 @test "conda-forge's Open MPI 5" { wires_up openmpi5; }
 @test "conda-forge's MPICH 5" { wires_up mpich5; }
@@ -72,6 +74,7 @@ wires_up() {
     done
 }
 
+# bats test_tags=threads
 @test "MPI_Abort's code is the job's, and never becomes 0" {
     needs_mpi openmpi mpich
     launch 42 -np 2 -H n1,n2 "$(mpi_program openmpi probe)" abort 1
@@ -88,6 +91,7 @@ wires_up() {
     blames n2 exit
 }
 
+# bats test_tags=threads
 @test "the example clients wire up by PMI-1, by a PMIx fence and by direct modex" {
     local expected="rank 0: rank 1 is on n1 rank 1: rank 2 is on n2 rank 2: rank 0 is on n1" flags
     read -ra flags < <(pkg-config --cflags --libs pmix)
@@ -112,4 +116,45 @@ wires_up() {
     equal "$(<seen.0)" "$(lstopo-no-graphics)"
     launch 0 -np 2 --no-shared-topology ./app 'echo "${HWLOC_XMLFILE-none}"'
     equal "$(uniq <<<"$output")" none
+}
+
+@test "--quick-start leaves jobs across nodes working, with every library" {
+    for library in openmpi openmpi5 mpich mpich5 mvapich intel; do
+        needs_mpi "$library"
+        launch 0 --quick-start -H n1:2,n2 "$(mpi_program "$library" probe)"
+        equal "$output" "size=3 sum=3"
+    done
+}
+
+@test "--quick-start yields to the user's parameter file, and the trace says so" {
+    needs_mpi openmpi
+    unset OMPI_MCA_pml OMPI_MCA_btl UCX_TLS UCX_NET_DEVICES FI_PROVIDER
+    cp "$(mpi_program openmpi probe)" .
+    mkdir .openmpi plain
+    cover n1 /sys/class plain
+    printf '%s\n' 'btl = tcp,self' 'mtl = ofi' >.openmpi/mca-params.conf
+    # The file is read only if the command names a program of Open MPI's.
+    # shellcheck disable=SC2016 # the rank expands them
+    HOME=$WORK launch 0 --quick-start --trace -H n1 \
+        sh -c 'echo "${OMPI_MCA_pml--} ${OMPI_MCA_btl--} $UCX_MEM_EVENTS"; true || ./probe-openmpi'
+    equal "$output" "- - no"
+    says "OMPI_MCA_pml=ob1 yields to OMPI_MCA_mtl=ofi" "yields to OMPI_MCA_btl=tcp,self"
+}
+
+@test "--quick-start yields to the user's settings, and to a fabric on any node" {
+    unset OMPI_MCA_pml OMPI_MCA_btl UCX_TLS UCX_NET_DEVICES FI_PROVIDER
+    # shellcheck disable=SC2016 # the ranks expand them
+    local show=(sh -c 'echo "${OMPI_MCA_pml--} ${OMPI_MCA_btl--} ${UCX_MEM_EVENTS--}"')
+    mkdir -p plain fabric/infiniband/mlx5_0
+    cover n1 /sys/class plain
+    cover n2 /sys/class fabric
+    launch 0 -H n1 "${show[@]}"
+    equal "$output" "- - -"
+    launch 0 --quick-start -H n1 "${show[@]}"
+    equal "$output" "ob1 ^ofi,uct,openib no"
+    launch 0 --quick-start --mca btl tcp,self --mca mtl ofi -H n1 "${show[@]}"
+    equal "$output" "- tcp,self no"
+    launch 0 --quick-start --trace --transport tcp -H n1,n2 "${show[@]}"
+    equal "$output" $'- - -\n- - -'
+    says "has /sys/class/infiniband/mlx5_0, so --quick-start changes nothing"
 }

@@ -73,6 +73,7 @@ setup_file() {
         report '[.failures[] | [(.nodes[] | split(".")[0]), .stage, .kind, .subject]]' \
             '[["n3","daemon","library-not-found","libneeded.so.23"]]'
         says n3 libneeded.so.23 "$WORK/lib"
+        never_says --ship # it does not send the daemon's files under PBS
     done
 }
 
@@ -105,10 +106,10 @@ END
     script show <<'END'
 keeper=$(ps -o ppid= $PPID | xargs)
 xargs -0 <"/proc/$keeper/cmdline"
-cat /proc/{$keeper,$PPID,$$}/environ | grep -zc '^MINIRUN_ORDERS_[0-9]*=.' || true
+cat /proc/{$keeper,$PPID,$$}/environ | grep -zc '^MINIRUN_BOOTSTRAP_[0-9]*=.' || true
 END
     pbs_job 0 minirun -host n2:1 ./show
-    equal "$output" "$PROGRAMS/minirun-keeper --orders-in-environment"$'\n'0
+    equal "$output" "$PROGRAMS/minirun-keeper --bootstrap-in-environment"$'\n'0
 }
 
 @test "status 254 is a keeper that cannot be executed" {
@@ -186,9 +187,10 @@ END
 
 @test "qdel, which signals only the first node, lets the ranks of every node end gently" {
     script rank <<'END'
-trap 'touch "warned.$(hostname)"; exit' TERM
+node=$(hostname)
+trap ': >"warned.$node"; exit' TERM # no command, since a second SIGTERM would end that
 setsid sleep 1000 &
-touch "up.$(hostname)"
+touch "up.$node"
 if [[ $MINIRUN_RANK == 0 ]]; then
     until [[ -e up.n2 && -e up.n3 ]]; do sleep 0.05; done
     qdel
@@ -197,7 +199,42 @@ wait
 END
     pbs_job 143 -n "n1 n2 n3" minirun ./rank
     equal "$(echo warned.*)" "warned.n1 warned.n2 warned.n3"
+    blames "" interrupted
     report .exit_status 143
+}
+
+@test "the first node's ranks are in the job's session, which PBS accounts for and suspends" {
+    pbs_job 0 -n "n1 n1" sh -c 'echo $$; minirun sh -c "ps -o sid= \$\$"'
+    prints "${lines[0]}" "${lines[0]}" "${lines[0]}"
+}
+
+@test "a SIGUSR1 for the first node's session, as from qsig, reaches every rank once" {
+    write_count
+    script job <<'END'
+signal_session() { for pid in $(pgrep -s 0); do [[ $pid == "$$" ]] || kill "-$1" "$pid"; done; }
+mkfifo orders
+minirun ./count &
+read -r signal <orders
+signal_session "$signal"
+wait $!
+END
+    submit_in_background pbs -b "$HOME/stand-in" -n "n1 n1 n2" ./job
+    signals_arrive_once 3 sh -c 'echo $0 >orders'
+    ends_with 0
+}
+
+@test "a SIGUSR1 for minirun's own processes alone reaches every rank once, too" {
+    write_count
+    submit_in_background pbs -b "$HOME/stand-in" -n "n1 n2" minirun ./count
+    eventually has_lines 2 up
+    signals_arrive_once 2 bash -c 'kill -$3 $0 $1 $2' "$(pid_on n1 minirun)" "$(pid_on n1 minirund)" \
+        "$(pid_on n1 minirun-keeper)"
+    ends_with 0
+}
+
+@test "the script's OMP_NUM_THREADS wins over the one that PBS sets on each node" {
+    pbs_job 0 -n "n1 n2" env OMP_NUM_THREADS=3 minirun printenv OMP_NUM_THREADS
+    prints 3 3
 }
 
 @test "with --launcher tm, a library that cannot be opened is an error that says why" {

@@ -74,7 +74,7 @@ netpipe() {
     cc -o plain main.c -Lnew -lpart
     cc -o pinned main.c -Lnew -lpart -Wl,--disable-new-dtags,-rpath,"$WORK/old"
     launch 127 -x "LD_LIBRARY_PATH=$WORK/new" -n 1 ./pinned
-    says "the RPATH of ./pinned comes before LD_LIBRARY_PATH"
+    says "on LD_LIBRARY_PATH: the RPATH of ./pinned comes before that"
     launch 127 -x LD_LIBRARY_PATH=new -n 1 sh -c "cd / && exec $WORK/plain"
     says "write $WORK/new in LD_LIBRARY_PATH"
     launch 127 -x 'LD_LIBRARY_PATH=/one;/two' -n 1 ./plain

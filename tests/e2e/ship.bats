@@ -58,6 +58,34 @@ runs_on_bare_nodes() {
     runs_on_bare_nodes openmpi n1 n2
 }
 
+@test "--ship is advised only where it cures" {
+    with_libraries
+    hide n2 "$WORK/lib"
+    launch 127 -H n1,n2 ./app
+    says "add --ship"
+    launch 0 --ship -H n1,n2 ./app
+    mkdir bin && cp /bin/true bin/tool
+    hide n2 "$WORK/bin"
+    launch 127 -H n1,n2 env bin/tool
+    never_says --ship
+}
+
+@test "a node that lacks Open MPI altogether is not told to ship it, and fails --check --ship" {
+    needs_mpi openmpi
+    local program library
+    program=$(mpi_program openmpi probe)
+    for library in libmpi.so.40 libopen-rte.so.40 libopen-pal.so.40; do
+        cover n2 "$(realpath "$(cc -print-file-name="$library")")" /dev/null
+    done
+    launch 0 --check --ship -H n1,n2 "$program"
+    hide n2 "$(dirname "$(dpkg -L libopenmpi3 | grep mca_pml_ob1.so)")"
+    launch 127 -H n1,n2 "$program"
+    never_says --ship
+    launch 125 --check --ship -H n1,n2 "$program"
+    blames n2 ship-failed
+    says "Open MPI's components are not in"
+}
+
 # On one node, since Debian's MPICH may spin in MPI_Finalize across several.
 @test "MPICH runs on such a node, which lacks MPICH too" {
     runs_on_bare_nodes mpich n1
@@ -206,6 +234,8 @@ runs_on_bare_nodes() {
     export ASAN_OPTIONS=${ASAN_OPTIONS-}:quarantine_size_mb=1
     launch_in_background --ship -H n1 ./large -c 'stat -Lc %s /proc/$$/exe; exec sleep 100'
     local pid size
+    has_read() { (($(awk '/^rchar/ { print $2 }' "/proc/$launcher/io") >> 20 > $1)); }
+    for size in {63..1023..64}; do eventually has_read "$size"; done
     for size in {63..1023..64}; do eventually arriving n1 ship/large "$size"; done
     eventually has_lines 1 out
     for pid in "$launcher" "$(pid_on n1 minirund)"; do

@@ -4,7 +4,8 @@
 # shellcheck disable=SC2016,SC2154 # the job's shells expand these; bats sets stderr
 
 load helpers
-load batch
+load damage
+load batch # last, for its own kind of script
 
 setup_file() {
     needs slurmctld slurmd srun
@@ -43,6 +44,11 @@ job_is_over() {
     equal "$output" 'minirun:n[1-3]'
 }
 
+@test "Hydra's choice of ssh does not take a job out of the step" {
+    HYDRA_LAUNCHER=ssh I_MPI_HYDRA_BOOTSTRAP=ssh allocate 0 -N2 minirun hostname
+    prints n1 n2
+}
+
 @test "hosts may be chosen in any order, but only from the allocation" {
     write_where
     allocate 0 -N3 minirun -host n3,n1 ./where
@@ -71,6 +77,15 @@ job_is_over() {
     done
 }
 
+@test "Intel MPI knows its neighbours under each of Slurm's distributions" {
+    needs_mpi intel
+    local distribution
+    for distribution in cyclic plane=1 block:cyclic; do
+        batch_job 0 -N2 --ntasks-per-node=2 -m "$distribution" --wrap "minirun $(mpi_program intel neighbours)"
+        prints right right right right
+    done
+}
+
 @test "ranks see the job's variables, and none of a keeper's task" {
     script show <<'END'
 echo "$SLURM_NTASKS/$SLURM_TASKS_PER_NODE/$SLURM_CPUS_PER_TASK/$SLURMD_NODENAME"
@@ -85,6 +100,89 @@ END
     SLURM_EXACT=1 SRUN_CPUS_PER_TASK=1 SLURM_CPU_BIND=map_cpu:0 SLURM_STDINMODE=0 \
         allocate 0 -N2 --ntasks-per-node=4 minirun -ppn 1 --bind-to none ./show
     prints "4/$(nproc)" "4/$(nproc)"
+}
+
+@test "each node's ranks get all the job's GPUs there, however it asked" {
+    local request
+    for request in '-n2 --gpus=4' '-n4 --gpus-per-task=1' --gpus-per-node=2 --gres=gpu:2 \
+        '--gpus-per-socket=2 --sockets-per-node=1' '--gpus=4 --ntasks-per-gpu=1' \
+        '--gpus=4 --cpus-per-gpu=2' '--gres=gpu:1 --exclusive' --exclusive; do
+        # shellcheck disable=SC2086 # several options
+        batch_job 0 -N2 $request --wrap 'minirun -ppn 1 printenv CUDA_VISIBLE_DEVICES'
+        prints 0,1 0,1
+        # shellcheck disable=SC2086
+        allocate 0 -N2 $request minirun -ppn 1 printenv CUDA_VISIBLE_DEVICES
+        prints 0,1 0,1
+    done
+}
+
+@test "so they do with uneven GPUs, and on a part of the nodes" {
+    allocate 0 -N2 -n3 --gpus-per-task=1 minirun -ppn 1 printenv CUDA_VISIBLE_DEVICES
+    prints 0,1 0
+    batch_job 0 -N3 --gpus=5 --wrap 'minirun -ppn 1 printenv CUDA_VISIBLE_DEVICES'
+    prints 0,1 0,1 0
+    batch_job 0 -N3 --gpus=6 --wrap 'minirun -host n3:1 printenv CUDA_VISIBLE_DEVICES SLURM_GPUS'
+    prints 0,1 6
+}
+
+@test "the step asks for no GPUs if a node of an exclusive job has none, as Slurm would refuse it" {
+    mkdir bin
+    script bin/srun <<<"env >srun.env; exec $(command -v srun) \"\$@\""
+    script bin/scontrol <<<"$(command -v scontrol) \"\$@\"; echo '  Nodes=n3 CPU_IDs=0-3 Mem=1 GRES=(null)'"
+    PATH=$PWD/bin:$PATH allocate 0 -N2 --exclusive minirun -ppn 1 true
+    equal "$(grep -E '^SLURM_(GPUS|WHOLE)' srun.env)" SLURM_WHOLE=1
+}
+
+@test "each node keeps the network card that Slurm gives it, or else gets the script's" {
+    script show <<<'echo "${OMPI_MCA_btl_openib_if_include-unset}/${SLURM_GPUS_PER_SOCKET-unset}"'
+    batch_job 0 -N2 -w n1,n2 --gpus=2 --gres=nic:1 --wrap 'minirun ./show'
+    prints mlx4_1/unset mlx4_2/unset
+    batch_job 0 -N2 --wrap 'OMPI_MCA_btl_openib_if_include=mine minirun ./show'
+    prints mine/unset mine/unset
+    OMPI_MCA_btl_openib_if_include=mine allocate 0 -N1 minirun -genvnone ./show
+    prints unset/unset
+}
+
+@test "a newer srun is told of an external launcher, and not to redirect the keepers" {
+    mkdir bin
+    script bin/srun <<<"env >srun.env; exec $(command -v srun) \"\$@\""
+    PATH=$PWD/bin:$PATH SRUN_INPUT=in SRUN_OUTPUT=out SRUN_ERROR=err allocate 0 -N1 minirun env
+    equal "$(grep -E '^(SRUN_|SLURM_EXTERNAL)' srun.env)" SLURM_EXTERNAL_LAUNCHER=1
+    equal "$(grep -cE '^(SRUN_|SLURM_EXTERNAL)' <<<"$output")" 3
+}
+
+@test "the launch host's ranks are in the step, with the script's own variables" {
+    script show <<<'echo "$(hostname)/${DISPLAY-unset}/$CUDA_VISIBLE_DEVICES/$(squeue -h -s -o %j:%N | grep minirun)"'
+    batch_job 0 -N2 --gres=gpu:2 --wrap 'DISPLAY=:7 CUDA_VISIBLE_DEVICES=1 minirun ./show'
+    prints 'n1/:7/1/minirun:n[1-2]' 'n2/unset/0,1/minirun:n[1-2]'
+}
+
+@test "a job for the launch host alone needs no step of its own" {
+    batch_job 0 -N1 --wrap 'srun minirun --report-json report.json true'
+    report '[.nodes[].transport]' '["local"]'
+    batch_job 0 -N1 --wrap 'minirun minirun --report-json inner.json true && mv inner.json report.json'
+    report '[.nodes[].transport]' '["local"]'
+    batch_job 0 -N1 --wrap "PATH=/nowhere $MINIRUN_BUILD/bin/minirun /bin/hostname"
+    prints n1
+    equal "$stderr" ""
+    batch_job 0 -N1 --wrap 'SLURM_JOB_ID=999999 minirun hostname'
+    prints n1
+    says "Invalid job id" "outside any step"
+    batch_job 0 -N1 --wrap 'minirun --node-install /nowhere hostname'
+    prints n1
+    says /nowhere "outside any step"
+}
+
+@test "scancel's SIGUSR1 reaches every rank once" {
+    every_scancel_arrives_once
+}
+
+@test "so does SIGXCPU, which kills any process that does not expect it" {
+    WARNING=XCPU every_scancel_arrives_once
+}
+
+@test "SIGHUP and SIGINT for every process of the step end the job and blame no node" {
+    interrupts_blame_no_node -u
 }
 
 @test "the forwarding rule decides what ranks get, not srun" {
@@ -111,6 +209,7 @@ END
     report '[.failures[] | [.nodes, .stage, .kind, .subject]]' \
         '[[["n3"],"daemon","library-not-found","libneeded.so.23"]]'
     says n3 libneeded.so.23 "$WORK/lib"
+    never_says --ship # it does not send the daemon's files under Slurm
 }
 
 @test "a keeper that Slurm cannot execute is reported in Slurm's words" {
@@ -137,6 +236,25 @@ END
     id=$(sbatch --parsable -N3 -o out --wrap 'minirun ./hold')
     eventually has_lines 3 out
     scancel "$id"
+}
+
+@test "scancel blames no node, whether minirun runs inside the allocation or outside it" {
+    write_hold
+    id=$(sbatch --parsable -N3 -o out --wrap 'exec minirun --report-json report.json ./hold')
+    eventually has_lines 3 out
+    scancel "$id"
+    eventually job_is_over "$id"
+    blames "" interrupted
+    report .exit_status 143
+
+    rm out report.json
+    submit_in_background salloc --quiet -N2 sh -c 'echo $SLURM_JOB_ID >id; trap "" HUP; exec minirun ./hold'
+    eventually has_lines 2 out
+    scancel "$(<id)"
+    eventually has_ended "$launcher"
+    eventually test -s report.json
+    blames "" interrupted
+    report .exit_status 143
 }
 
 @test "SIGTERM to every process, as at a time limit, is reported and leaves nothing behind" {
@@ -182,9 +300,39 @@ END
     says Slurm
 }
 
+@test "the tools for testing a cluster work together in an allocation" {
+    with_libraries
+    export LD_LIBRARY_PATH=$WORK/lib
+    lose n2 lib/libsolver.so
+    allocate 0 -N3 minirun --skip-bad-nodes --usage --report-json report.json ./app
+    report '[.usage[].node], [.warnings[] | .nodes[], .kind]' $'["n1","n3"]\n["n2","library-not-found"]'
+    allocate 0 -N3 minirun --exclude n1 --fold -x CUDA_VISIBLE_DEVICES=5,6 --gpus-per-rank 1 printenv CUDA_VISIBLE_DEVICES
+    equal "$output" $'==> n[2-3], ranks 0-1 <==\n5'
+    BATS_WARNING_FILE=/dev/null allocate 127 -N3 -n6 minirun --check --good-hosts good ./app
+    equal "$(grep -v '^#' good | cut -d ' ' -f 1 | xargs)" "n1 n3"
+    allocate 124 -N3 minirun --timeout 3 --kill-after 60 bash -c 'trap "sleep 4; echo saved; exit" TERM; sleep 100 & wait'
+    equal "$(xargs <<<"$output")" "saved saved saved"
+}
+
+@test "a node that Slurm has taken out of the job is blamed alone, or is skipped" {
+    script job <<'END'
+scontrol update nodename=n3 state=down reason=test
+minirun --skip-bad-nodes --report-json skipped.json hostname && minirun true
+END
+    defer scontrol update nodename=n3 state=idle
+    allocate 125 --no-kill -N3 ./job
+    prints n1 n2
+    equal "$(jq -c '[.failures[], .warnings[].nodes[]]' skipped.json)" '["n3"]'
+    blames n3 starter-failed
+    says "Slurm has taken the node out of the job"
+}
+
 # Last, because n2 does not come back.
-@test "a node whose slurmd is down is blamed alone, although srun kills the other tasks" {
-    allocate 125 --no-kill -N3 bash -c 'kill -KILL $0 && exec minirun true' "$(pid_on n2 slurmd)"
+@test "a node whose slurmd is down is blamed alone, although srun kills the other tasks, or is skipped" {
+    allocate 125 --no-kill -N3 bash -c 'kill -KILL $0 &&
+        minirun --skip-bad-nodes --report-json skipped.json hostname && exec minirun true' "$(pid_on n2 slurmd)"
+    prints n1 n3
+    equal "$(jq -c '[.failures[], (.warnings[] | .nodes[], .kind)]' skipped.json)" '["n2","starter-failed"]'
     blames n2 starter-failed
     says "srun cannot start a task there"
 }

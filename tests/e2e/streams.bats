@@ -10,8 +10,12 @@ census() {
 
 # peak_kb PID...: the most memory that any of them has used.
 peak_kb() {
-    local pid
-    for pid; do awk '/^VmHWM/ { print $2 }' "/proc/$pid/status"; done | sort -n | tail -1
+    local pid peak most=0
+    for pid; do
+        peak=$(awk '/^VmHWM/ { print $2 }' "/proc/$pid/status") && ((peak > 0)) || return
+        most=$((peak > most ? peak : most))
+    done
+    echo "$most"
 }
 
 # A sanitizer keeps freed memory, so there the bound shows only that nothing piles up.
@@ -27,6 +31,7 @@ memory_limit_kb() {
     done
 }
 
+# bats test_tags=threads
 @test "nor are labelled lines, or stdout and stderr in one file" {
     cc -o lines "$SOURCE/tests/programs/lines.c"
     equal "$(minirun -l -np 8 -H head,n1 ./lines 100 70000 | census)" "800 8 70000"
@@ -56,6 +61,7 @@ memory_limit_kb() {
     ends_with 0
 }
 
+# bats test_tags=quick,threads
 @test "stdout and stderr stay apart, and binary output is unchanged" {
     head -c 3000000 /dev/urandom >data
     minirun -H n1 sh -c 'cat data; echo warning >&2' >out 2>err
@@ -71,6 +77,7 @@ memory_limit_kb() {
     equal "$(minirun -H n1 --terminal always sh -c "$ask")" terminal
 }
 
+# bats test_tags=quick,threads
 @test "stdin goes to rank 0 alone, or to the rank that is named" {
     local show='echo "$MINIRUN_RANK:$(cat)"'
     for hosts in head,n1 n1,head; do
@@ -91,6 +98,7 @@ memory_limit_kb() {
     done
 }
 
+# bats test_tags=threads
 @test "endless stdin does not keep a job that does not read it" {
     equal "$(yes | minirun -H n1 head -1)" y
 }
@@ -114,15 +122,18 @@ memory_limit_kb() {
     ((peak < $(memory_limit_kb)))
 }
 
+# bats test_tags=threads
 @test "output that is still unread when the ranks end is not lost" {
     equal "$(minirun -H n1 seq 200000 | { sleep 2 && wc -l; })" 200000
 }
 
+# bats test_tags=quick,threads
 @test "| head -1 ends the job quietly" {
     run bash -c 'minirun -np 4 -H head,n1 yes | head -1; echo "${PIPESTATUS[0]}"'
     equal "$output" $'y\n141'
 }
 
+# bats test_tags=threads
 @test "a full disk is an error, not silence" {
     run -125 bash -c 'minirun -H n1 echo result >/dev/full'
     [[ $output == *"cannot write to stdout: No space left on device"* ]]
@@ -138,4 +149,9 @@ memory_limit_kb() {
     touch out
     kill -TERM "$launcher"
     ends_with 143
+}
+
+@test "ranks that are silent in the middle of a line reach --output-timeout" {
+    launch 124 --output-timeout 1 -H n1,n2 sh -c 'printf x >&2; exec sleep 1000'
+    report '.failures[0].kind' output-timeout
 }

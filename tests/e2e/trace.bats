@@ -15,8 +15,8 @@ load helpers
 @test "the trace file is a timeline with a lane for each node" {
     launch 0 --trace-file trace.json -H n1,n2 true $'\xff'
     equal "$stderr" ""
-    equal "$(jq -c '[.traceEvents[] | select(.name == "thread_name") | [.tid, .args.name]]' trace.json)" \
-        '[[1,"launcher"],[2,"n1"],[3,"n2"]]'
+    equal "$(jq -c '[.traceEvents[] | select(.name == "thread_name") | [.tid, .args.name]] | sort' trace.json)" \
+        '[[1,"launcher"],[2,"n1"],[3,"n2"],[4,"rank 0 on n1"],[5,"rank 1 on n2"]]'
     equal "$(jq -c '[.traceEvents[] | select(.ph == "X" and .tid == 3 and .dur > 0) | .name]' trace.json)" \
         '["starting its keeper","starting its daemon","reporting in","ready"]'
 }

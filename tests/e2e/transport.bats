@@ -58,7 +58,7 @@ without_devices() {
     over_tcp_and_ssh contract_ends_the_job_when_the_launcher_is_killed
 }
 
-@test "hosts without an RDMA device neither run the bridge nor mention it" {
+@test "hosts without an RDMA device neither run minirun-rdma nor mention it" {
     without_devices
     printf '#!/bin/sh\ntouch "%s/bridge-ran"\n' "$WORK" >bridge
     chmod +x bridge

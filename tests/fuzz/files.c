@@ -1,10 +1,11 @@
-/* The same text as a host file, a list after -host, a rank file and an app file. */
+/* The same text as a host file, a list after -host, a rank, app and parameter file. */
 #include "common/file.h"
 #include "common/text.h"
 #include "launcher/options/app_file.h"
+#include "launcher/options/mca_file.h"
 #include "launcher/plan/host_list.h"
-#include "launcher/plan/host_range.h"
 #include "launcher/plan/rank_file.h"
+#include "launcher/text/host_range.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <stdlib.h>
@@ -39,9 +40,9 @@ static void check_rank_file(const char *path, struct error *error)
     rank_file_clear(&file);
 }
 
-static int check_command(void *context, char *const *words, struct error *error)
+static int check_command(void *context, char *const *words, const char *quoted, struct error *error)
 {
-    (void)context, (void)error;
+    (void)context, (void)quoted, (void)error;
     assert(words[0]);
     return 0;
 }
@@ -58,6 +59,9 @@ int LLVMFuzzerTestOneInput(const char *bytes, size_t length)
     check_hosts(&hosts, host_list_parse(&hosts, text, &error));
     check_rank_file(path, &error);
     app_file_read(path, check_command, NULL, &error);
+    struct mca_file parameters = {0};
+    mca_file_read(&parameters, path, &error);
+    mca_file_clear(&parameters);
     free(text);
     free(path);
     close(fd);

@@ -1,7 +1,6 @@
 /* What the libFuzzer targets share. Each gives any bytes to a parser. The sanitizers judge its use
  * of memory, and `assert` what it promises its callers. */
-#ifndef TESTS_FUZZ_FUZZ_H
-#define TESTS_FUZZ_FUZZ_H
+#pragma once
 
 #undef NDEBUG
 #include <assert.h>
@@ -10,5 +9,3 @@
 
 int LLVMFuzzerInitialize(const int *argc, char ***argv);
 int LLVMFuzzerTestOneInput(const char *bytes, size_t length);
-
-#endif

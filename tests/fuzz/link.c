@@ -50,7 +50,7 @@ static struct buffer deliver(const struct link_keys *link_keys, const char *byte
     assert(socketpair(AF_UNIX, SOCK_STREAM, 0, ends) == 0);
     struct link *link = link_create(ends[0], ends[0], link_keys, &handlers, &receiver);
     __lsan_ignore_object(link); /* a link lasts as long as its process */
-    link_ask(link, MESSAGE_PING, NULL, on_answered, &receiver);
+    link_ask(link, MESSAGE_PING, NO_BODY, on_answered, &receiver);
     send(ends[1], bytes, length / 3, MSG_NOSIGNAL);
     event_base_loop(loop_base(), EVLOOP_NONBLOCK);
     send(ends[1], bytes + length / 3, length - length / 3, MSG_NOSIGNAL);

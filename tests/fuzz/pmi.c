@@ -11,16 +11,16 @@ enum { PIECE = 5, LENGTH_WIDTH = 6 };
 static struct {
     struct wireup request;
     wireup_answered *answered;
-    void *asker;
+    void *requester;
 } pending;
 
-static void ask(void *context, struct wireup *request, wireup_answered *answered, void *asker)
+static void ask(void *context, struct wireup *request, wireup_answered *answered, void *requester)
 {
     (void)context;
     assert(!pending.answered);
     pending.request = *request;
     pending.answered = answered;
-    pending.asker = asker;
+    pending.requester = requester;
 }
 
 /* With one node, a fence's answer is its request. */
@@ -32,7 +32,7 @@ static void answer(void)
         list_add(&pending.request.words, "port");
     pending.request.kind = WIREUP_GRANTED;
     if (answered)
-        answered(pending.asker, &pending.request);
+        answered(pending.requester, &pending.request);
     wireup_clear(&pending.request);
 }
 
@@ -64,13 +64,13 @@ static void requested(void *context, void *rank, const char *protocol, const cha
 
 int LLVMFuzzerTestOneInput(const char *bytes, size_t length)
 {
-    static const struct wireup_host host = {.ask = ask,
-                                            .joined = ignore,
-                                            .depends_on_all = ignore,
-                                            .finalized = ignore,
-                                            .aborted = aborted,
-                                            .requested = requested,
-                                            .reply = check_reply};
+    static const struct pmi_callbacks host = {.ask = ask,
+                                              .joined = ignore,
+                                              .depends_on_all = ignore,
+                                              .finalized = ignore,
+                                              .aborted = aborted,
+                                              .requested = requested,
+                                              .reply = check_reply};
     const struct world world = {.name = "w",
                                 .apps = &(struct app){.count = 1},
                                 .app_count = 1,
@@ -78,8 +78,10 @@ int LLVMFuzzerTestOneInput(const char *bytes, size_t length)
                                 .node_of = (uint32_t[]){0},
                                 .node_names = {(char *[]){"n1", NULL}, 1},
                                 .parent = ""};
-    struct wire_client client = {
-        .host = &host, .world = &world, .store = store_create(&world, 1, &host)};
+    struct wire_client client = {.callbacks = &host,
+                                 .version = &wire_version_1,
+                                 .world = &world,
+                                 .store = store_create(&world, 1, &host)};
     struct error error;
     int result = 0;
     for (size_t at = 0; at < length && result == 0; at += PIECE) {

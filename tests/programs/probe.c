@@ -2,8 +2,11 @@
  *
  *   probe                      rank 0 prints the size and the sum of all ranks
  *   probe node                 each rank prints how many ranks share its node
+ *   probe bulk                 each rank first sends 1 MiB to the next
  *   probe hold                 each rank prints a line, then sleeps
  *   probe MISHAP RANK          that rank does as MISHAP says while the others wait for it */
+#include "finalize.h"
+
 #include <mpi.h>
 #include <signal.h>
 #include <stdio.h>
@@ -21,6 +24,13 @@ static void print_neighbours(int rank)
     MPI_Comm_free(&node);
 }
 
+static void pass_bulk(int rank, int size)
+{
+    static char bulk[1024 * 1024];
+    MPI_Sendrecv_replace(bulk, sizeof bulk, MPI_BYTE, (rank + 1) % size, 0,
+                         (rank + size - 1) % size, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+}
+
 static void misbehave(const char *mishap)
 {
     if (strcmp(mishap, "abort") == 0)
@@ -35,28 +45,6 @@ static void misbehave(const char *mishap)
         _exit(7);
 }
 
-/* Over TCP, MPICH 4.0 hangs in MPI_Finalize, under any launcher, if a rank has closed its own
- * connections before another asks it to help with closing theirs. So every rank gets a connection
- * to each other one, and they meet first, where the library cannot see them. */
-static void avoid_finalize_hang(int rank, int size)
-{
-    (void)rank, (void)size;
-#if defined MPICH_NUMVERSION && MPICH_NUMVERSION < 40100000
-    const char *on_this_node = getenv("MPI_LOCALNRANKS");
-    if (!on_this_node || strtol(on_this_node, NULL, 10) == size)
-        return;
-    for (int step = 1; step < size; step++)
-        MPI_Sendrecv_replace(&(int){0}, 1, MPI_INT, (rank + step) % size, 0,
-                             (rank + size - step) % size, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
-    const char *descriptor = getenv("PMI_FD");
-    const int launcher = descriptor ? (int)strtol(descriptor, NULL, 10) : -1;
-    char reply[64];
-    if (launcher >= 0 &&
-        (dprintf(launcher, "cmd=barrier_in\n") < 0 || read(launcher, reply, sizeof reply) <= 0))
-        exit(1);
-#endif
-}
-
 int main(int argc, char **argv)
 {
     const char *mode = argc > 1 ? argv[1] : "";
@@ -69,6 +57,8 @@ int main(int argc, char **argv)
     MPI_Comm_size(MPI_COMM_WORLD, &size);
     if (rank == culprit)
         misbehave(mode);
+    if (strcmp(mode, "bulk") == 0)
+        pass_bulk(rank, size);
     MPI_Allreduce(&rank, &sum, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
     if (strcmp(mode, "node") == 0) {
         print_neighbours(rank);

@@ -33,13 +33,14 @@ move_device() {
     defer on "$1" sh -c 'rdma link delete rxe0 && ip link delete spare'
 }
 
-# fell_back NODE REASON: the JSON and a notice both give a reason that has this text.
+# fell_back NODE REASON: the JSON and a notice both give a reason that has this text. With
+# IS_USUAL set, there is no notice.
 fell_back() {
     local found
     found=$(jq -r ".nodes[] | select(.name == \"$1\") | .transport + \" \" +
                    (.fallbacks[] | .transport + \": \" + .reason)" report.json)
     [[ $found == "tcp rdma: "*"$2"* ]] || { echo "the JSON has: $found" && return 1; }
-    says "linked by tcp, not rdma: ${found#*: }"
+    if [[ -n ${IS_USUAL-} ]]; then equal "$stderr" ""; else says "linked by tcp, not rdma: ${found#*: }"; fi
 }
 
 # falls_back steered|unsteered REASON [LOGIN@]: a job on FAR runs all the same.
@@ -47,7 +48,7 @@ falls_back() {
     launch 0 -H "${3-}$FAR" -np 1 "${SHOW_STEERING[@]}"
     fell_back "$FAR" "$2"
     if [[ $1 == steered ]]; then
-        equal "$output" tcp,self,sm
+        equal "$output" ^ib
         says "$STEERED"
     else
         equal "$output" unsteered
@@ -66,23 +67,23 @@ rxe_mixes_nodes_with_and_without_a_device_in_silence() {
 }
 
 rxe_falls_back_from_a_missing_library_with_one_notice_for_all_nodes() {
-    remove node2 "$LIBRARIES/librdmacm.so.1"
-    remove node3 "$LIBRARIES/librdmacm.so.1"
+    remove node2 "$LIBRARIES/libibverbs.so.1"
+    remove node3 "$LIBRARIES/libibverbs.so.1"
     launch 0 -H node2,node3 -np 2 true
-    fell_back node3 "library librdmacm.so.1 not found"
+    fell_back node3 "library libibverbs.so.1 not found"
     equal "$(grep -c 'not rdma' err) $(grep -c 'node\[2-3\].*not rdma' err)" "1 1"
     equal "$(grep -c "$STEERED" err)" 1
 }
 
 rxe_falls_back_from_a_missing_symbol() {
     cover "$FAR" "$LIBRARIES/librdmacm.so.1" empty.so
-    falls_back steered "rdma_"
+    falls_back unsteered "rdma_"
     says symbol librdmacm.so.1
 }
 
 rxe_falls_back_from_a_provider_that_does_not_load() {
     remove "$FAR" "$PROVIDER"
-    falls_back steered "cannot load the verbs provider 'librxe-rdmav34.so'"
+    falls_back unsteered "cannot load the verbs provider 'librxe-rdmav34.so'"
 }
 
 rxe_falls_back_from_a_provider_that_is_not_installed() {
@@ -101,7 +102,7 @@ rxe_falls_back_from_a_provider_that_hangs() {
 
 rxe_falls_back_from_a_port_that_is_down() {
     move_device "$FAR" down
-    falls_back unsteered "the port of rxe0 is down"
+    IS_USUAL=true falls_back unsteered "the port of rxe0 is down"
 }
 
 rxe_falls_back_from_device_files_that_are_forbidden() {
@@ -123,7 +124,7 @@ both_falls_back_from_too_little_locked_memory_on_the_launch_host() {
 
 rxe_falls_back_from_another_fabric() {
     move_device "$FAR" up
-    falls_back unsteered "no RDMA device is on the network of 10.72.0.1"
+    IS_USUAL=true falls_back unsteered "no RDMA device is on the network of 10.72.0.1"
 }
 
 rxe_falls_back_from_a_fabric_that_swallows_the_call() {

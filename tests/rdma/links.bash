@@ -31,7 +31,7 @@ cpu_ticks() {
 
 is_idle() {
     local before
-    before=$(cpu_ticks "$@")
+    before=$(cpu_ticks "$@") && [[ -n $before ]] || return
     sleep 1
     [[ $(cpu_ticks "$@") == "$before" ]]
 }
@@ -66,7 +66,7 @@ both_works_within_64_KiB_of_locked_memory() {
     cmp copy <(echo 64 && cat input)
 }
 
-# More is offered than the bridge has receives posted, which without credits is fatal on iWARP.
+# More is offered than minirun-rdma has receives posted, which without credits is fatal on iWARP.
 both_loses_nothing_while_a_bridge_stalls() {
     MINIRUN_TRANSPORT=rdma survives_stall minirun-rdma
 }
@@ -84,4 +84,17 @@ both_reports_a_bridge_that_dies_on_the_launch_host() {
     ends_with 125
     blames "$FAR" link-lost
     says "on the launch host, minirun-rdma was killed by SIGKILL"
+}
+
+# A routing rule blocks TCP between two nodes, and leaves them the UDP of Soft RoCE.
+rxe_check_tests_pairs_of_nodes_and_needs_no_tcp_between_them() {
+    launch 0 --trace --check -H node2,node3
+    report '[.nodes[] | .peers_by_tcp, .peers_by_rdma]' '[1,1,1,1]'
+    report '.warnings' '[]'
+
+    on node2 ip rule add to 10.72.0.3 ipproto tcp prohibit
+    defer on node2 ip rule delete to 10.72.0.3 ipproto tcp prohibit
+    launch 0 --trace --check -H node2,node3
+    report '[.nodes[] | .ok, .peers_by_tcp, .peers_by_rdma]' '[true,0,1,true,0,1]'
+    says "this may be harmless"
 }

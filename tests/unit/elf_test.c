@@ -1,4 +1,4 @@
-/* Reading ELF files, with the C library of this process as the specimen. */
+/* Reading ELF files, with the C library of this process as the sample. */
 #include "common/memory.h"
 #include "common/text.h"
 #include "diagnose/elf.h"

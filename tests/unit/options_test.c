@@ -2,7 +2,7 @@
 #include "common/memory.h"
 #include "common/text.h"
 #include "launcher/options/options_table.h"
-#include "launcher/options/unknown_option.h"
+#include "launcher/options/peer_options.h"
 #include "tests/unit/planning.h"
 
 #include <setjmp.h>
@@ -59,23 +59,23 @@ static void add_settings(struct buffer *out, const struct options *options)
     add_list(out, "files", &options->ship_files);
     add_number(out, "displays", options->displays, 0);
     for (const struct finding *warning = options->warnings; warning; warning = warning->next)
-        buffer_format(out, " +%s", warning->kind);
+        buffer_format(out, " +%s", finding_kind_name(warning->kind));
 }
 
-/* The sections in brackets, then every setting that is not the default. */
+/* The apps in brackets, then every setting that is not the default. */
 static char *describe_options(const char *line)
 {
     struct trial trial;
     struct buffer out = {0};
     const bool valid = trial_read(&trial, line) == 0;
     char *current = getcwd(NULL, 0);
-    for (size_t i = 0; valid && i < trial.options.section_count; i++) {
-        const struct section *section = &trial.options.sections[i];
-        const char *below = text_after(section->directory, current);
-        buffer_format(&out, "[%u", section->count);
-        add_list(&out, "argv", &section->argv);
-        add_list(&out, "env", &section->environment);
-        add_text(&out, "in", !below ? section->directory : *below ? below + 1 : NULL);
+    for (size_t i = 0; valid && i < trial.options.app_count; i++) {
+        const struct app_options *app = &trial.options.apps[i];
+        const char *below = text_after(app->directory, current);
+        buffer_format(&out, "[%u", app->count);
+        add_list(&out, "argv", &app->argv);
+        add_list(&out, "env", &app->environment);
+        add_text(&out, "in", !below ? app->directory : *below ? below + 1 : NULL);
         buffer_format(&out, "]");
     }
     if (valid)
@@ -88,7 +88,7 @@ static char *describe_options(const char *line)
     return text;
 }
 
-static void reads_sections(void **state)
+static void reads_apps(void **state)
 {
     (void)state;
     write_file("apps", "-n 1 a\n-n 2 -wdir /b -env A 2 b\n");
@@ -97,6 +97,12 @@ static void reads_sections(void **state)
         {"--np=2 a '' : -n=1 -- -b", "[2 argv=a|][1 argv=-b]"},
         {"-wdir sub a : -wd /x b : c", "[0 argv=a in=sub][0 argv=b in=/x][0 argv=c]"},
         {"-gwdir /g a : -wdir /x b", "[0 argv=a in=/g][0 argv=b in=/x]"},
+        {"PATH=/u -path /p:q a : b", "[0 argv=a env=PATH=/p:q:/u][0 argv=b]"},
+        {"-path /p -x PATH=/x --prefix /m a", "[0 argv=a env=PATH=/p:/m/bin:/x] exports=PATH=/x"},
+        {"-path /p -env PATH /e --app apps",
+         "[1 argv=a env=PATH=/p:/e][2 argv=b env=A=2|PATH=/p:/e in=/b]"},
+        {"--novm -demux poll -topolib=hwloc a", "[0 argv=a]"},
+        {"-localhost x a : -localhost x b", "[0 argv=a][0 argv=b] +unused-setting"},
         {"PWD=/ a", "[0 argv=a]"},
         {"-wdir /a -env A 1 -x B -configfile apps",
          "[1 argv=a env=A=1 in=/a][2 argv=b env=A=2 in=/b] exports=B"},
@@ -177,6 +183,38 @@ static void reads_settings(void **state)
     check_examples(examples, COUNT_OF(examples), describe_options);
 }
 
+static void applies_or_warns_of_open_mpis_settings(void **state)
+{
+    (void)state;
+    write_file("tune", "# mine\r\n -x A=1 -x B --mca k 'v w'\r\n\r\nplm_rsh_args = \"-p 1\"\r\n");
+    write_file("other", "k=other\n-x A=2\n");
+    write_file("broken", "k = v\n-n 2\n");
+    write_file("wrong", "plm_rsh_num_concurrent = many\n");
+    static const struct example examples[] = {
+        {"'OMPI_MCA_mca_base_env_list=A=1;B' -x A=2 a", "[0 argv=a] exports=A=1|B|A=2"},
+        {"'OMPI_MCA_mca_base_env_list=A=1;2+B' OMPI_MCA_mca_base_env_list_delimiter=+ a",
+         "[0 argv=a] exports=A=1;2|B"},
+        {"'OMPI_MCA_mca_base_env_list==1;B' a", "[0 argv=a] exports=B +unused-setting"},
+        {"OMPI_MCA_plm_ssh_args=-4 OMPI_MCA_plm=rsh a", "[0 argv=a] launcher=1 ssh=ssh|-4"},
+        {"OMPI_MCA_plm=rsh --launcher local a", "[0 argv=a] launcher=4"},
+        {"OMPI_MCA_orte_tag_output=1 -l a", "[0 argv=a] label=[%r]"},
+        {"OMPI_MCA_oob_tcp_if_include=eth0 a", "[0 argv=a] +unused-setting"},
+        {"--prtemca prte_novel 1 a", "[0 argv=a] exports=PRTE_MCA_prte_novel=1 +unused-setting"},
+        {"OMPI_MCA_plm=isolated OMPI_MCA_btl=self OMPI_MCA_routed=direct a", "[0 argv=a]"},
+        {"OMPI_MCA_plm_slurm_args=--external-launcher a", "[0 argv=a]"},
+        {"--tune tune a",
+         "[0 argv=a] exports=A=1|B|OMPI_MCA_k=v w|OMPI_MCA_plm_rsh_args=-p 1 ssh=ssh|-p|1"},
+        {"OMPI_MCA_k=mine -x A=3 --ssh-args -4 --tune tune a",
+         "[0 argv=a] exports=A=1|B|OMPI_MCA_plm_rsh_args=-p 1|A=3 ssh=ssh|-4"},
+        {"OMPI_MCA_plm_rsh_args=-4 --tune other,tune a",
+         "[0 argv=a] exports=A=1|B|A=2|OMPI_MCA_k=other ssh=ssh|-4"},
+        {"--tune absent a", "error: --tune: cannot read absent"},
+        {"--tune broken a", "error: broken:2: expected -x NAME[=VALUE] or --mca KEY VALUE at '-n'"},
+        {"--tune wrong a", "error: wrong: plm_rsh_num_concurrent: 'many' is not a number"},
+    };
+    check_examples(examples, COUNT_OF(examples), describe_options);
+}
+
 static void refuses_with_the_cause(void **state)
 {
     (void)state;
@@ -184,6 +222,12 @@ static void refuses_with_the_cause(void **state)
         {"--hostfiel h a", "error: unknown option --hostfiel; the nearest is --hostfile"},
         {"-oversub a", "error: the nearest is --oversubscribe"},
         {"--bind_to=core a", "error: unknown option --bind_to; the nearest is --bind-to"},
+        {"--frobnicate-all a", "error: unknown option --frobnicate-all; --help lists all"},
+        {"-z a", "error: unknown option -z; --help lists all"},
+        {"--ranks 2 a", "error: unknown option --ranks; --help lists all"},
+        {"-demux", "error: -demux needs a value: NAME"},
+        {"--novm=1 a", "error: --novm takes no value"},
+        {"--cpu-set 1-x a", "error: '1-x' is not a list of cores"},
         {"- a", "error: unknown option -;"},
         {"-npernode", "error: -npernode needs a value: N"},
         {"--host= a", "error: --host needs a value"},
@@ -213,7 +257,7 @@ static void refuses_with_the_cause(void **state)
         {"--mem-bind=local a", "error: --mem-bind is not supported"},
         {"-gdb a", "error: -gdb is not supported"},
         {"MINIRUN_TRACE=maybe a", "error: MINIRUN_TRACE: 'maybe' is not 1 or 0"},
-        {"I_MPI_PERHOST=all a", "error: I_MPI_PERHOST: 'all' is not a number"},
+        {"I_MPI_PERHOST=some a", "error: I_MPI_PERHOST: 'some' is not a number"},
     };
     check_examples(examples, COUNT_OF(examples), describe_options);
 }
@@ -240,14 +284,14 @@ static void no_two_options_share_a_name_or_variable(void **state)
                                                  "MINIRUN_SHIPPED",    "MINIRUN_ADDED_VARIABLES"};
     for (size_t i = 0; i < COUNT_OF(given_to_ranks); i++)
         assert_null(options_find_variable(given_to_ranks[i]));
-    for (const struct option *option = options_table; option < options_table + options_table_size;
-         option++) {
+    for (const struct option_spec *option = options_table;
+         option < options_table + options_table_size; option++) {
         struct list names = {0};
         list_split(&names, option->names, " ");
         for (size_t i = 0; i < names.count; i++) {
             const char *bare = names.items[i] + strspn(names.items[i], "-");
             assert_ptr_equal(options_find(bare), option);
-            assert_null(unknown_option_reason(bare));
+            assert_null(peer_options_find(bare));
         }
         list_clear(&names);
         list_split(&names, option->variables, " ");
@@ -267,7 +311,7 @@ static void gives_a_plan_or_a_cause_for_any_options(void **state)
     for (int round = 0; round < 20000; round++) {
         struct buffer line = {0};
         for (uint32_t left = 1 + random_below(5); left > 0; left--) {
-            const struct option *option =
+            const struct option_spec *option =
                 &options_table[random_below((uint32_t)options_table_size)];
             if (option->names && option->choice != MODE_HELP && option->choice != MODE_VERSION)
                 buffer_format(&line, "%.*s %s ", (int)strcspn(option->names, " "), option->names,
@@ -285,9 +329,10 @@ static void gives_a_plan_or_a_cause_for_any_options(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(reads_sections),
+        cmocka_unit_test(reads_apps),
         cmocka_unit_test(reads_variables_for_ranks),
         cmocka_unit_test(reads_settings),
+        cmocka_unit_test(applies_or_warns_of_open_mpis_settings),
         cmocka_unit_test(refuses_with_the_cause),
         cmocka_unit_test(keeps_the_report_file_after_a_mistake),
         cmocka_unit_test(no_two_options_share_a_name_or_variable),

@@ -88,6 +88,33 @@ static void combines_lists_and_files(void **state)
     check_examples(examples, COUNT_OF(examples), describe_plan);
 }
 
+static void leaves_out_hosts_and_cores(void **state)
+{
+    (void)state;
+    write_file("local-rank", "rank 0=localhost\n");
+    static const struct example examples[] = {
+        {"--nolocal -H localhost:2,n1:2 app", "n1 n1"},
+        {"-skip-launch-node -n 4 -H n1,localhost,n2 app", "n1 n1 n2 n2"},
+        {"--map-by node:NOLOCAL -H localhost,n1 a : -H n2,localhost b", "n1 n2"},
+        {"--nolocal -H n1 app", "n1"},
+        {"--nolocal -n 1 app", "error: --nolocal leaves no host"},
+        {"--nolocal -H n1 a : -H localhost b", "error: --nolocal leaves no host"},
+        {"--nolocal -rf local-rank app", "error: --nolocal contradicts local-rank"},
+        {"--cpu-set 1,4-5 -H n1:2 app", "n1:1,4-5 n1:1,4-5"},
+        {"--cpu-set 2-3 app", "here:2-3 here:2-3"},
+        {"--cpu-set 2-3 --bind-to none -H n1 app", "n1:2-3"},
+        {"--cpu-set 3,6 --bind-to core -H n1:2 app", "n1:3 n1:6"},
+        {"--cpu-list 3,6 --bind-to cpu-list:ordered -H n1:2 app", "n1:3 n1:6"},
+        {"--cpu-set 2-5 --map-by package -H n1:2 app", "n1:2-3 n1:4-5"},
+        {"--cpu-set 4-7 --ppr 1:package -H n1 app", "n1:4-7"},
+        {"--cpu-set 1 -H t1 app", "t1:1,3"},
+        {"--cpu-set 1 --use-hwthread-cpus -H t1 app", "t1:2"},
+        {"--cpu-set 2 -H n1,t1 app", "error: t1: --cpu-set: there is no core 2; the last is 1"},
+        {"--cpu-set 0 -rf local-rank app", "error: leaves no room for --cpu-set"},
+    };
+    check_examples(examples, COUNT_OF(examples), describe_plan);
+}
+
 static void binds_ranks_to_cpus(void **state)
 {
     (void)state;
@@ -142,7 +169,7 @@ static void binds_ranks_to_cpus(void **state)
     check_examples(examples, COUNT_OF(examples), describe_plan);
 }
 
-/* Which hosts are started, and whether they are asked for their shapes. */
+/* Which hosts are started, and whether they are asked for their topologies. */
 static char *describe_needs(const char *line)
 {
     struct trial trial;
@@ -150,7 +177,7 @@ static char *describe_needs(const char *line)
     struct buffer text = {0};
     for (uint32_t i = 0; i < trial.plan.host_count; i++)
         buffer_format(&text, "%s", trial.plan.hosts[i].needed ? "+" : "-");
-    buffer_format(&text, "%s, universe %u", trial.plan.needs_shapes ? " with shapes" : "",
+    buffer_format(&text, "%s, universe %u", trial.plan.needs_topologies ? " with topologies" : "",
                   trial.placement.world.universe_size);
     trial_clear(&trial);
     return buffer_take(&text);
@@ -163,9 +190,9 @@ static void starts_only_the_hosts_that_it_needs(void **state)
         {"-n 3 -H n[1-3]:2 app", "++-, universe 6"},
         {"-n 3 -H n[1-3]:2 -usize 17 app", "++-, universe 17"},
         {"-n 5 -H n1,n2 app", "++, universe 5"},
-        {"-n 1 -H n[1-3]:2 --bind-to core app", "+-- with shapes, universe 6"},
-        {"-n 1 -H n[1-3] -ppn 2 --depth 2 app", "+-- with shapes, universe 6"},
-        {"-n 1 -H n[1-3] --map-by ppr:1:numa app", "+++ with shapes, universe 6"},
+        {"-n 1 -H n[1-3]:2 --bind-to core app", "+-- with topologies, universe 6"},
+        {"-n 1 -H n[1-3] -ppn 2 --depth 2 app", "+-- with topologies, universe 6"},
+        {"-n 1 -H n[1-3] --map-by ppr:1:numa app", "+++ with topologies, universe 6"},
         {"-n 1 -H n1,n2:0,n3 --check", "+-+, universe 2"},
         {"LSB_HOSTS='n1 n2 n3' -H n2 --check", "-+-, universe 1"},
     };
@@ -178,12 +205,13 @@ static char *describe_spawns(const char *line)
     struct trial trial;
     assert_int_equal(trial_plan(&trial, line), 0);
     char *text = describe_ranks(&trial.plan, &trial.placement);
-    for (char *const *word = trial.options.sections[0].argv.items + 1; *word; word++) {
+    for (char *const *word = trial.options.apps[0].argv.items + 1; *word; word++) {
         struct placement placement = {0};
         struct app *app = world_add_app(&placement.world);
         app->count = (uint32_t)strtoul(*word, NULL, 10);
-        app->hosts = text_copy(strchr(*word, '@') ? strchr(*word, '@') + 1 : "");
-        char *ranks = plan_place_spawn(&trial.plan, &placement, &trial.error) < 0
+        if (strchr(*word, '@'))
+            list_format(&app->hints, "host=%s", strchr(*word, '@') + 1);
+        char *ranks = plan_place_spawn(&trial.plan, &placement, 0, &trial.error) < 0
                           ? text_copy(trial.error.text)
                           : describe_ranks(&trial.plan, &placement);
         text_replace(&text, text_format("%s / %s", text, ranks));
@@ -200,7 +228,7 @@ static void spawns_go_on_round_the_slots(void **state)
     (void)state;
     write_file("capped", "n1 max_slots=3\n");
     static const struct example examples[] = {
-        {"-n 1 -H n1:2,n2:2 app 2 2 2", "n1 / n1 n2 / n2 n1 / n1 n2"},
+        {"-n 1 -H n1:2,n2:2 app 2 2 2", "n1 / n1 n2 / n2 n1 / n2 n2"},
         {"-n 1 -H n1,n2,n3 app 3 1", "n1 / n2 n3 n1 / n2"},
         {"-n 1 app 2", "here / here here"},
         {"-n 1 -H n1:2,n2:2 --bind-to core app 1", "n1:0 / n1"},
@@ -253,7 +281,7 @@ static void random_plans_keep_within_their_slots(void **state)
             assert_in_range(ranks[host], size / total * slots[host],
                             (size + total - 1) / total * slots[host]);
         const struct finding *warning = trial.plan.warnings;
-        assert_int_equal(warning && text_equal(warning->kind, "oversubscribed"), size > total);
+        assert_int_equal(warning && warning->kind == FINDING_OVERSUBSCRIBED, size > total);
         trial_clear(&trial);
         buffer_clear(&line);
     }
@@ -286,7 +314,7 @@ static void bound_ranks_share_cpus_only_with_a_warning(void **state)
             free(range);
         }
         const struct finding *warning = trial.plan.warnings;
-        while (warning && !text_equal(warning->kind, "overloaded"))
+        while (warning && warning->kind != FINDING_OVERLOADED)
             warning = warning->next;
         if ((used.count < (size_t)size * width) != (warning != NULL))
             fail_msg("%s uses %zu CPUs", line, used.count);
@@ -320,6 +348,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(places_ranks_on_hosts),
         cmocka_unit_test(combines_lists_and_files),
+        cmocka_unit_test(leaves_out_hosts_and_cores),
         cmocka_unit_test(binds_ranks_to_cpus),
         cmocka_unit_test(starts_only_the_hosts_that_it_needs),
         cmocka_unit_test(spawns_go_on_round_the_slots),

@@ -63,6 +63,9 @@ static void reads_every_host_file_dialect(void **state)
         {"n1:2:eth0\n", "n1 n1 +unused-host-setting"},
         {"n1:2 binding=user:0,1\n", "n1 n1 +unused-host-setting"},
         {"n[01-02]\nm[1,3-4]:2\n", "n01 n02 m1 m1 m3 m3 m4 m4"},
+        {"n[08:10]\nm[1:5:2]x:1\n", "n08 n09 n10 m1x m3x m5x"},
+        {"[1:2]-n:2\ndb-[a:b] ansible_user=al\n", "1-n 1-n 2-n 2-n al@db-a al@db-b"},
+        {"n1 port=2222 slots=2\nn1 port=2222\n", "n1 n1 n1"},
         {"n1,n2 slots=2\n", "n1 n1 n2 n2"},
         {"fd00::1\n[fd00::2]:2\nfd00::3 slots=2\n", "fd00::1 fd00::2 fd00::2 fd00::3 fd00::3"},
         {"fe80::1%eth0\n", "fe80::1%eth0"},
@@ -111,6 +114,13 @@ static void refuses_host_files_that_leave_doubt(void **state)
         {"bob@n1\neve@n1\n", "error: host n1 has two logins, bob and eve"},
         {"-oProxyCommand\n", "error: hosts:1: '-oProxyCommand' is not a host name"},
         {"-v@n1\n", "error: hosts:1: '-v' is not a login name"},
+        {"n1 port=0\n", "error: hosts:1: '0' is not a port"},
+        {"n1 port=-oX\n", "error: hosts:1: '-oX' is not a port"},
+        {"n1 port=1 port=2\n", "error: hosts:1: two ports for one host"},
+        {"n1 port=1\nn1 port=2\n", "error: host n1 has two ports, 1 and 2"},
+        {"n[4:1]\n", "error: '4:1' is not a number or a rising range"},
+        {"n[1:4:0]\n", "error: '1:4:0' is not a number or a rising range"},
+        {"n[a:Z]\n", "error: 'a:Z' is not a number or a rising range"},
         {"n1;date\n", "error: is not a host name"},
         {"n\0331\n", "error: 'n%1b1' is not a host name"},
         {"n[1-999999999]\n", "error: hosts:1: n[1-999999999]: more than 65536 hosts"},
@@ -192,7 +202,7 @@ static void expects_programs_on_pinned_hosts(void **state)
     for (size_t i = 0; i < COUNT_OF(lines); i++) {
         struct trial trial;
         assert_int_equal(trial_plan(&trial, lines[i]), 0);
-        const size_t last = trial.options.section_count - 1;
+        const size_t last = trial.options.app_count - 1;
         assert_true(plan_may_run(&trial.plan, last, trial.placement.world.node_of[1]));
         trial_clear(&trial);
     }
@@ -210,6 +220,10 @@ static void reads_app_files(void **state)
         {"-n 1 a : -n 1 b :\n-n 1 c\n", "n1 a| n1 b| n2 c|"},
         {"-host n3 -n 1 a\n-host n4 -n 1 b\nc\n", "n3 a| n4 b| n1 c|"},
         {"-x A=1 -n 1 a\n-env B 2 -n 1 b\n", "n1 A=1 a| n1 B=2 b|"},
+        {"-n 1 a ':' \":\" \\: x : -n 1 b\n", "n1 a|:|:|:|x| n1 b|"},
+        {"-env A : -n 1 a\n", "n1 A=: a|"},
+        {"-n 1 a /b/\\\nc d\\\n e \"f \\\n g\"\n", "n1 a|/b/c|d|e|f  g|"},
+        {"-n 1 a \\ \n  # x \\\n  y\n", "n1 a|y|"},
         {"# nothing\n", "error: apps names no program"},
         {"-n 1 a\n-n 1 b \"c\n", "error: apps:2: a quote is not closed"},
         {"-n 1 a\n\n-m 1 b\n", "error: apps:3: unknown option -m"},

@@ -4,7 +4,7 @@
 #include "common/file.h"
 #include "common/memory.h"
 #include "common/text.h"
-#include "launcher/options/text_file.h"
+#include "launcher/text/text_file.h"
 
 #include <setjmp.h>
 #include <stdio.h>
@@ -56,28 +56,28 @@ int trial_read(struct trial *trial, const char *line)
     return result;
 }
 
-static void add_cpu(struct shape *shape, uint32_t number, uint32_t core, uint32_t package)
+static void add_cpu(struct topology *topology, uint32_t number, uint32_t core, uint32_t package)
 {
-    shape->cpus = memory_grow(shape->cpus, shape->count, sizeof *shape->cpus);
-    shape->cpus[shape->count] =
-        (struct shape_cpu){number, {shape->count, core, core, core, package, package, package, 0}};
-    shape->count++;
+    topology->cpus = memory_grow(topology->cpus, topology->count, sizeof *topology->cpus);
+    topology->cpus[topology->count] = (struct topology_cpu){
+        number, {topology->count, core, core, core, package, package, package, 0}};
+    topology->count++;
 }
 
-static struct shape make_shape(const struct host *host)
+static struct topology make_topology(const struct host *host)
 {
-    struct shape shape = {0};
+    struct topology topology = {0};
     const int kind = host->is_local ? 'n' : *host->name;
     const uint32_t cores = kind == 's' ? 6 : 4;
     for (uint32_t i = 0; i < (kind == 't' || kind == 'u' ? 4 : 2 * cores); i++) {
         if (kind == 't')
-            add_cpu(&shape, i / 2 + i % 2 * 2, i / 2, 0);
+            add_cpu(&topology, i / 2 + i % 2 * 2, i / 2, 0);
         else if (kind == 'u')
-            add_cpu(&shape, i < 3 ? 4 + i : 9, i, i / 3);
+            add_cpu(&topology, i < 3 ? 4 + i : 9, i, i / 3);
         else
-            add_cpu(&shape, i, i, i / cores);
+            add_cpu(&topology, i, i, i / cores);
     }
-    return shape;
+    return topology;
 }
 
 int trial_plan(struct trial *trial, const char *line)
@@ -86,9 +86,9 @@ int trial_plan(struct trial *trial, const char *line)
     if (trial_read(trial, line) < 0 ||
         plan_create(plan, &trial->options, &trial->environment, &trial->error) < 0)
         return -1;
-    for (uint32_t i = 0; plan->needs_shapes && i < plan->host_count; i++)
+    for (uint32_t i = 0; plan->needs_topologies && i < plan->host_count; i++)
         if (plan->hosts[i].needed)
-            plan->hosts[i].shape = make_shape(&plan->hosts[i]);
+            plan->hosts[i].topology = make_topology(&plan->hosts[i]);
     if (plan_place(plan, &trial->placement, &trial->error) < 0)
         return -1;
     for (uint32_t rank = 0; rank < trial->placement.world.size; rank++)
@@ -126,7 +126,7 @@ char *describe_plan(const char *line)
     char *text = trial_plan(&trial, line) < 0 ? text_format("error: %s", trial.error.text)
                                               : describe_ranks(&trial.plan, &trial.placement);
     for (const struct finding *warning = trial.plan.warnings; warning; warning = warning->next)
-        text_replace(&text, text_format("%s +%s", text, warning->kind));
+        text_replace(&text, text_format("%s +%s", text, finding_kind_name(warning->kind)));
     trial_clear(&trial);
     return text;
 }

@@ -1,6 +1,5 @@
 /* What the tests of planning share: a scratch directory, made-up machines, and plans as text. */
-#ifndef TESTS_UNIT_PLANNING_H
-#define TESTS_UNIT_PLANNING_H
+#pragma once
 
 #include "launcher/plan/plan.h"
 
@@ -24,7 +23,7 @@ void write_file(const char *path, const char *text);
 
 /* Reads a line as a shell would, without the command's name: leading NAME=VALUE are variables. */
 int trial_read(struct trial *trial, const char *line);
-/* Plans it too. A host's first letter gives its shape, as packages x cores x threads:
+/* Plans it too. A host's first letter gives its topology, as packages x cores x threads:
  *
  *   t   1 x 2 x 2, a core's CPUs being 0,2 and 1,3       s   2 x 6 x 1
  *   u   CPUs 4-6 of one package and 9 of another         any other, and this host   2 x 4 x 1 */
@@ -40,5 +39,3 @@ void check_examples(const struct example *examples, size_t count, char *(*descri
 
 /* The same numbers on every run. */
 uint32_t random_below(uint32_t limit);
-
-#endif

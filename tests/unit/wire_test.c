@@ -16,17 +16,17 @@ static struct {
     struct buffer replies[2]; /* each is its rank's handle */
     struct wireup question;
     wireup_answered *answered;
-    void *asker;
+    void *requester;
     int abort_code;
     struct error error;
 } node;
 
-static void ask(void *context, struct wireup *request, wireup_answered *answered, void *asker)
+static void ask(void *context, struct wireup *request, wireup_answered *answered, void *requester)
 {
     (void)context;
     node.question = *request;
     node.answered = answered;
-    node.asker = asker;
+    node.requester = requester;
 }
 
 static void ignore(void *rank)
@@ -53,13 +53,13 @@ static void on_reply(void *rank, const char *bytes, size_t length)
 static int set_up(void **state)
 {
     (void)state;
-    static const struct wireup_host host = {.ask = ask,
-                                            .joined = ignore,
-                                            .depends_on_all = ignore,
-                                            .finalized = ignore,
-                                            .aborted = on_aborted,
-                                            .requested = ignore_request,
-                                            .reply = on_reply};
+    static const struct pmi_callbacks host = {.ask = ask,
+                                              .joined = ignore,
+                                              .depends_on_all = ignore,
+                                              .finalized = ignore,
+                                              .aborted = on_aborted,
+                                              .requested = ignore_request,
+                                              .reply = on_reply};
     memset(&node, 0, sizeof node);
     node.world = (struct world){.name = text_copy("w"), .size = 2, .parent = text_copy("")};
     node.world.node_of = memory_new(2, sizeof *node.world.node_of);
@@ -67,7 +67,8 @@ static int set_up(void **state)
     world_add_app(&node.world)->count = 2;
     struct store *store = store_create(&node.world, 2, &host);
     for (uint32_t rank = 0; rank < 2; rank++)
-        node.clients[rank] = (struct wire_client){.host = &host,
+        node.clients[rank] = (struct wire_client){.callbacks = &host,
+                                                  .version = &wire_version_1,
                                                   .handle = &node.replies[rank],
                                                   .world = &node.world,
                                                   .store = store,
@@ -115,7 +116,7 @@ static void a_barrier_waits_for_all_and_brings_other_nodes_pairs(void **state)
     assert_string_equal(unpack_text(&shared), "k");
     pack_text(&node.question.data, "far");
     pack_text(&node.question.data, "away");
-    node.answered(node.asker, &node.question);
+    node.answered(node.requester, &node.question);
     converse(0, "", "cmd=barrier_out\n");
     converse(1, "", "cmd=barrier_out\n");
     converse(1, "cmd=get key=k\n", "cmd=get_result rc=0 msg=success value=a b=c\n");
@@ -139,9 +140,9 @@ static void a_spawn_of_two_programs_is_one_question(void **state)
     assert_int_equal(wanted.apps[0].count, 3);
     assert_string_equal(wanted.apps[0].argv.items[1], "x y");
     assert_int_equal(wanted.apps[1].argv.count, 1);
-    assert_string_equal(wanted.apps[1].hosts, "n7");
+    assert_string_equal(world_hint(&wanted.apps[1], "host"), "n7");
     world_clear(&wanted);
-    node.answered(node.asker, &(struct wireup){.kind = WIREUP_REFUSED});
+    node.answered(node.requester, &(struct wireup){.kind = WIREUP_REFUSED});
     converse(1, "", "cmd=spawn_result rc=-1\n");
 }
 

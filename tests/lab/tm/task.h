@@ -1,7 +1,6 @@
 /* The stand-in MOM's job and its tasks: processes on the test cluster's nodes, started and ended
  * the way PBS does it. */
-#ifndef TESTS_LAB_TM_TASK_H
-#define TESTS_LAB_TM_TASK_H
+#pragma once
 
 #include "common/list.h"
 
@@ -39,5 +38,3 @@ void task_start(const struct job *job, struct task *task, char **argv, const str
 void task_signal(const struct task *task, int signal_number);
 /* Notes which tasks have ended, and kills the rest of their sessions. */
 void task_reap(struct job *job);
-
-#endif

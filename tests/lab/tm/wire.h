@@ -1,6 +1,5 @@
 /* What the stand-in TM library and the stand-in MOM (PBS's node daemon) say to each other. */
-#ifndef TESTS_LAB_TM_WIRE_H
-#define TESTS_LAB_TM_WIRE_H
+#pragma once
 
 #include <stdint.h>
 
@@ -33,5 +32,3 @@ enum {
     TM_ENOTFOUND = 17006,
     TM_BADINIT = 17007,
 };
-
-#endif
