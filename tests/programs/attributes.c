@@ -1,6 +1,8 @@
 /* Each rank prints what its MPI library says of the program that it is part of:
  *
  *   RANK APPNUM UNIVERSE_SIZE COMMAND MAXPROCS       with - for whatever is not set */
+#include "finalize.h"
+
 #include <mpi.h>
 #include <stdio.h>
 
@@ -26,14 +28,17 @@ static void print_info(const char *key)
 int main(int argc, char **argv)
 {
     int rank = 0;
+    int size = 0;
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    MPI_Comm_size(MPI_COMM_WORLD, &size);
     printf("%d", rank);
     print_attribute(MPI_APPNUM);
     print_attribute(MPI_UNIVERSE_SIZE);
     print_info("command");
     print_info("maxprocs");
     printf("\n");
+    avoid_finalize_hang(rank, size);
     MPI_Finalize();
     return 0;
 }

@@ -9,6 +9,8 @@
  *
  * Each rank makes the file ready.RANK just before it may get stuck. Tests find a call's line by
  * the comment on it. */
+#include "finalize.h"
+
 #include <mpi.h>
 #include <pthread.h>
 #include <stdio.h>
@@ -72,5 +74,6 @@ int main(int argc, char **argv)
     const int count = count_ranks();
     if (rank == 0)
         printf("%d ranks\n", count);
+    avoid_finalize_hang(rank, size);
     return MPI_Finalize();
 }
