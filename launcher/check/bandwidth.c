@@ -8,7 +8,6 @@
 #include <stdlib.h>
 
 #define SLOW_SHARE 0.1
-/* A link is measured again until it has had this long. */
 #define CONFIRMATION_TIME 1.5
 
 static bool is_measured(const struct node_check *check)
@@ -59,6 +58,12 @@ static bool is_slow(const struct node_check *check, const struct usual *usual)
     return is_slow_in(check, usual, FROM_NODE) || is_slow_in(check, usual, TO_NODE);
 }
 
+/* Time alone would not do: one stall, or Ctrl-Z, can use it all up in the first measurement. */
+static bool is_confirmed(const struct link_probe *probe)
+{
+    return probe->is_repeated && probe->transfer_seconds >= CONFIRMATION_TIME;
+}
+
 bool bandwidth_confirm(struct node_check *checks, uint32_t count)
 {
     for (uint32_t i = 0; i < count; i++)
@@ -66,7 +71,7 @@ bool bandwidth_confirm(struct node_check *checks, uint32_t count)
             return false;
     const struct usual usual = find_usual(checks, count);
     for (uint32_t i = 0; i < count; i++) {
-        if (is_slow(&checks[i], &usual) && checks[i].probe.transfer_seconds < CONFIRMATION_TIME) {
+        if (is_slow(&checks[i], &usual) && !is_confirmed(&checks[i].probe)) {
             link_probe_repeat(&checks[i].probe);
             return false;
         }

@@ -48,11 +48,13 @@ static bool knows_round_trip(const struct link_probe *probe)
 static void on_small_answer(void *context, struct unpack *answer)
 {
     struct link_probe *probe = context;
+    /* First, so that a pause between the two readings counts as a slow ping, not as an offset. */
+    const double our_time = clock_calendar();
     const double took = clock_now() - probe->ping_sent_at;
     const double their_time = message_pong_unpack(answer);
     if (probe->pings_answered++ == 0 || took < probe->round_trip) {
         probe->round_trip = took;
-        probe->clock_offset = their_time - (clock_calendar() - took / 2);
+        probe->clock_offset = their_time - (our_time - took / 2);
     }
     if (knows_round_trip(probe))
         ping(probe, LARGEST_PING, on_large_answer);
@@ -70,5 +72,6 @@ void link_probe_start(struct link_probe *probe, struct node *node)
 void link_probe_repeat(struct link_probe *probe)
 {
     probe->state = LINK_PROBE_PINGING;
+    probe->is_repeated = true;
     ping(probe, LARGEST_PING, on_large_answer);
 }

@@ -13,6 +13,7 @@ struct link_probe {
     double clock_offset;
     double bytes_per_second[DIRECTION_COUNT]; /* the best so far */
     double transfer_seconds;                  /* spent on measuring that */
+    bool is_repeated;
 
     struct node *node;
     uint32_t pings_answered;

@@ -138,6 +138,20 @@ not_ok() {
     says "MB/s from the launch host"
 }
 
+# has_backed_off NODE: TCP there has repeated a segment four times, which takes over 3 s.
+has_backed_off() {
+    on "$1" ss -Hti | grep -Eq 'backoff:[4-9]'
+}
+
+@test "a link that stalls once, in the middle of its measurement, is not slow" {
+    firewall head "ip saddr 10.74.1.2 quota over 500 kbytes drop"
+    launch_in_background --check -H 'n[1-3]'
+    eventually has_backed_off n2
+    on head nft flush ruleset
+    ends_with 0
+    report '[.warnings[] | select(.kind == "slow-node")]' '[]'
+}
+
 @test "a slow node, a small /dev/shm and a second name are warnings" {
     needs tc
     on n2 tc qdisc add dev eth0 root tbf rate 4mbit burst 16k latency 1s
