@@ -18,6 +18,7 @@ struct check {
     uint32_t measured;
     struct drift drift;
     struct probe_round *round; /* NULL until the nodes are questioned */
+    bool has_repeated_round;
 };
 
 struct check *check_create(struct job *job)
@@ -44,9 +45,15 @@ static void begin(struct check *check)
     }
 }
 
+/* A short outage looks like a firewall, so only the second round may blame a node. */
 static void on_probed(void *context)
 {
-    const struct check *check = context;
+    struct check *check = context;
+    if (!check->has_repeated_round && peer_check_is_in_doubt(check->round)) {
+        check->has_repeated_round = true;
+        probe_round_start(check->round, PROBE_ROUND_CHECK);
+        return;
+    }
     peer_check_conclude(check->round, check->nodes);
     job_advance(check->job);
 }
@@ -84,6 +91,8 @@ void check_conclude(struct check *check)
 {
     if (!check->nodes || check->job->stop_signal)
         return;
+    for (uint32_t i = 0; i < check->job->node_count; i++)
+        check->nodes[i].has_warnings |= check->nodes[i].node->warned_of_silence;
     drift_conclude(&check->drift, check->job, check->nodes);
     bandwidth_warn(check->nodes, check->job->node_count);
     char *pairs = peer_check_summarise(check->round);

@@ -2,6 +2,7 @@
 #include "launcher/check/peer_check.h"
 
 #include "common/text.h"
+#include "launcher/network/path_fault.h"
 #include "network/mpi_interface.h"
 
 static void on_fault(void *checks, uint32_t node, struct finding *finding)
@@ -55,6 +56,27 @@ static bool begins_pair(const struct network_map *map, size_t path)
     return path == 0 || !map_next_path(map, &map->paths[path - 1]);
 }
 
+bool peer_check_is_in_doubt(const struct probe_round *round)
+{
+    const struct network_map *map = probe_round_advice(round).map;
+    for (size_t i = 0; i < map->path_count; i++)
+        if (path_fault_exists(&map->paths[i]))
+            return true;
+    for (uint32_t i = 0; i < map->node_count; i++)
+        if (probe_round_has_missed(round, i))
+            return true;
+    return false;
+}
+
+static void warn_of_missed_node(struct node_check *check)
+{
+    struct finding *warning =
+        finding_create(STAGE_CHECK, FINDING_CHECK_INCOMPLETE, "",
+                       "did not answer in time, so its links to other nodes are not all tested");
+    finding_detail(warning, DETAIL_TRY, "check it again, or with a longer --start-timeout");
+    node_check_note(check, finding_as_warning(warning));
+}
+
 void peer_check_conclude(const struct probe_round *round, struct node_check *checks)
 {
     struct advice advice = probe_round_advice(round);
@@ -65,9 +87,12 @@ void peer_check_conclude(const struct probe_round *round, struct node_check *che
     advice_tell_faults(&advice);
 
     const struct network_map *map = advice.map;
-    for (uint32_t i = 0; i < map->node_count; i++)
+    for (uint32_t i = 0; i < map->node_count; i++) {
         if (map->nodes[i].machine != i)
             warn_of_second_name(&checks[map->nodes[i].machine], &checks[i]);
+        if (probe_round_has_missed(round, i))
+            warn_of_missed_node(&checks[i]);
+    }
     for (size_t i = 0; i < map->path_count; i++) {
         const struct path *path = &map->paths[i];
         if (!begins_pair(map, i))

@@ -23,6 +23,7 @@ struct peer {
     struct peer_ports ports;
     uint32_t tickets_given; /* in all rounds of probes, since each ticket is good once */
     size_t first_path;      /* of those that it calls */
+    uint32_t answers_owed;  /* in this round; a late one does not count */
 };
 
 struct probe_round {
@@ -70,6 +71,7 @@ static void on_answer(void *context, struct unpack *answer)
     } else {
         read_results(round, question.node, answer);
     }
+    round->peers[question.node].answers_owed--;
     if (--round->unanswered == 0)
         loop_start_after(round->step_over, 0);
 }
@@ -84,6 +86,7 @@ static void ask(struct probe_round *round, uint32_t node, enum message_type type
     struct question *question = memory_new(1, sizeof *question);
     *question = (struct question){round, node, round->generation};
     round->unanswered++;
+    round->peers[node].answers_owed++;
     node_ask(&round->job->nodes[node], type, body, on_answer, question);
 }
 
@@ -255,6 +258,7 @@ void probe_round_start(struct probe_round *round, enum probe_round_purpose purpo
     begin_step(round, STEP_DESCRIBE);
     for (uint32_t i = 0; i < job->node_count; i++) {
         round->map.nodes[i].name = job->nodes[i].host->name;
+        round->peers[i].answers_owed = 0;
         ask(round, i, MESSAGE_NETWORK, NO_BODY);
     }
     await_answers(round);
@@ -263,6 +267,11 @@ void probe_round_start(struct probe_round *round, enum probe_round_purpose purpo
 bool probe_round_is_busy(const struct probe_round *round)
 {
     return round->step != STEP_IDLE;
+}
+
+bool probe_round_has_missed(const struct probe_round *round, uint32_t node)
+{
+    return round->job->nodes[node].state == NODE_READY && round->peers[node].answers_owed > 0;
 }
 
 struct advice probe_round_advice(const struct probe_round *round)

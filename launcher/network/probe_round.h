@@ -17,5 +17,10 @@ struct probe_round *probe_round_create(struct job *job, loop_callback *finished,
 /* Gives up the round of probes that is under way, if any, and forgets its map. */
 void probe_round_start(struct probe_round *round, enum probe_round_purpose purpose);
 bool probe_round_is_busy(const struct probe_round *round);
-/* For a round of probes that has finished. The caller adds the stage, and how to blame. */
+
+/* These two are for a round of probes that has finished. */
+
+/* Was the node left out of it, or of a part, because it did not answer in time? */
+bool probe_round_has_missed(const struct probe_round *round, uint32_t node);
+/* The caller adds the stage, and how to blame. */
 struct advice probe_round_advice(const struct probe_round *round);

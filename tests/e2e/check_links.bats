@@ -152,6 +152,46 @@ has_backed_off() {
     report '[.warnings[] | select(.kind == "slow-node")]' '[]'
 }
 
+# The quota is that of four SYNs, which outlast one probe.
+@test "a path that fails only once is no fault" {
+    firewall n2 "ip saddr 10.74.1.1 tcp flags == syn quota until 250 bytes drop"
+    launch 0 "${ALL[@]}"
+    equal "$stderr" ""
+    row ' node to node 12 of 12 tested, 12 work by TCP$'
+}
+
+has_dropped() {
+    on "$1" nft list ruleset | grep -q 'packets [1-9]'
+}
+
+is_probed_twice() {
+    (($(grep -c 'the network is probed' err) == 2))
+}
+
+@test "a node that is silent during the probes is not passed as tested" {
+    firewall n2 "ip saddr 10.74.1.0/24 counter drop"
+    launch_in_background "${ALL[@]}" --trace --start-timeout 10 --good-hosts good
+    eventually has_dropped n2
+    daemon=$(pid_on n2 minirund)
+    kill -STOP "$daemon"
+    eventually is_probed_twice
+    kill -CONT "$daemon"
+    ends_with 0
+    report '[.warnings[] | select(.kind == "check-incomplete").nodes]' '[["n2"]]'
+    row '\* n2 ok, warnings'
+    equal "$(grep -v '^#' good | xargs)" "n1 n3 n4"
+}
+
+@test "the table marks a node that is left out of the good hosts for a long silence" {
+    firewall head "ip saddr 10.74.1.2 quota over 500 kbytes drop"
+    launch_in_background --check -H 'n[1-3]' --good-hosts good
+    eventually grep -q 'n2: no word' err
+    on head nft flush ruleset
+    ends_with 0
+    row '\* n2 ok, warnings'
+    equal "$(grep -v '^#' good | xargs)" "n1 n3"
+}
+
 @test "a slow node, a small /dev/shm and a second name are warnings" {
     needs tc
     on n2 tc qdisc add dev eth0 root tbf rate 4mbit burst 16k latency 1s
