@@ -100,6 +100,13 @@ static void count_stop(void)
     stops.last_sigcont_at = now;
 }
 
+double loop_counts_from(double began)
+{
+    if (stops.was_continued)
+        count_stop();
+    return began > stops.ended_at ? began : stops.ended_at;
+}
+
 static void schedule(struct watch *timer, double seconds)
 {
     const time_t whole = (time_t)seconds;

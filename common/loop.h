@@ -20,6 +20,8 @@ struct watch *loop_timer(loop_callback *callback, void *context);
  * process watches SIGCONT, each running timer starts over when it is continued. This kind does not.
  */
 struct watch *loop_wall_timer(loop_callback *callback, void *context);
+/* For deadlines that are no timers: the later of `began` and the end of the last stop. */
+double loop_counts_from(double began);
 /* Of SIGTSTP and SIGCONT, if both are watched: did SIGTSTP come last? Their callbacks may run in
  * either order. */
 bool loop_stop_is_wanted(void);

@@ -25,8 +25,10 @@
 static void handle_signal(struct daemon *daemon, struct message *message)
 {
     const int number = (int)message_number_unpack(&message->body, NSIG);
-    if (number == SIGTSTP || number == SIGCONT)
+    if (number == SIGTSTP || number == SIGCONT) {
         daemon->launcher_is_paused = number == SIGTSTP;
+        ranks_note_pause(daemon);
+    }
     if (!user_signals_take(number))
         ranks_signal(daemon, number);
 }

@@ -25,6 +25,7 @@
 enum { RANKS_PER_POLL = 16 };
 
 static struct watch *grace; /* from the order to stop until SIGKILL */
+static bool grace_is_held;
 
 /* The lowest from which `count` are free. */
 static uint32_t find_node_ranks(const struct daemon *daemon, uint32_t count)
@@ -314,14 +315,30 @@ static void on_grace_over(void *daemon)
         loop_start_after(release, RELEASE_TIMEOUT);
 }
 
+static void start_grace(struct daemon *daemon)
+{
+    grace_is_held = false;
+    if (!grace)
+        grace = loop_timer(on_grace_over, daemon);
+    if (!loop_is_started(grace))
+        loop_start_after(grace, daemon->bootstrap.kill_after_ms / 1000.0);
+}
+
+void ranks_note_pause(struct daemon *daemon)
+{
+    if (daemon->launcher_is_paused) {
+        grace_is_held |= loop_is_started(grace);
+        loop_stop(grace);
+    } else if (grace_is_held) {
+        start_grace(daemon);
+    }
+}
+
 void ranks_stop(struct daemon *daemon, int signal_number)
 {
     blocking_warn_of_slow_calls();
     daemon_for_each_rank(daemon, mark_stopped, NULL);
     ranks_signal(daemon, signal_number);
     ranks_signal(daemon, SIGCONT);
-    if (!grace)
-        grace = loop_timer(on_grace_over, daemon);
-    if (!loop_is_started(grace))
-        loop_start_after(grace, daemon->bootstrap.kill_after_ms / 1000.0);
+    start_grace(daemon);
 }

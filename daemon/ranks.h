@@ -16,3 +16,6 @@ void ranks_cancel(struct rank *rank);
 void ranks_signal(struct daemon *daemon, int signal_number);
 /* Sends the signal, and SIGKILL after a short grace. These ranks will not be blamed. */
 void ranks_stop(struct daemon *daemon, int signal_number);
+/* Call when launcher_is_paused changes. Ranks cannot use their grace during a pause, so it starts
+ * over afterwards. */
+void ranks_note_pause(struct daemon *daemon);

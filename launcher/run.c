@@ -78,7 +78,8 @@ static bool is_overdue(const struct run *run)
 
 /* Returns whether to give up on the phase. A slow link or a slow reader is no failure: while either
  * is at work the phase gets its time again, unless the job was interrupted. It always does
- * until --kill-after is over. */
+ * until --kill-after is over. A job that has not failed waits for a silent node as it would at
+ * any other time. */
 static bool extend_or_give_up(struct run *run)
 {
     const struct job *job = run->job;
@@ -87,11 +88,15 @@ static bool extend_or_give_up(struct run *run)
     const bool nodes_were_busy = node_any_was_busy(job);
     const bool reader_was_busy =
         job->phase == JOB_FINISHING && console_was_busy(job->parts.console);
-    const bool may_be_saving =
-        job->phase == JOB_STOPPING && !job->is_killed &&
-        clock_now() < run->entered_at + job->options.kill_after + STOP_TIMEOUT - KILL_GRACE;
-    if (!may_be_saving && (job->stop_signal || !(nodes_were_busy || reader_was_busy)))
+    const bool awaits_silent_node = !job->doomed && node_any_was_silent(job, FINISH_TIMEOUT);
+    const bool may_be_saving = job->phase == JOB_STOPPING && !job->is_killed &&
+                               clock_now() - loop_counts_from(run->entered_at) <
+                                   job->options.kill_after + STOP_TIMEOUT - KILL_GRACE;
+    if (!may_be_saving &&
+        (job->stop_signal || !(nodes_were_busy || reader_was_busy || awaits_silent_node)))
         return true;
+    if (awaits_silent_node)
+        trace_event(job->parts.trace, TRACE_LAUNCHER, "a link is silent; it gets --node-timeout");
     loop_start_after(run->phase_deadline, phases[job->phase].limit);
     return false;
 }

@@ -23,6 +23,12 @@ static bool works(const struct node_check *check)
     return check->node->state != NODE_UNUSED && !check->node->failure && !check->fault;
 }
 
+/* A daemon that calls a stopped launcher falls back, through no fault of its node. */
+static bool may_be_our_fault(const struct node *node, const struct finding *remark)
+{
+    return node->start_was_paused && (remark->stage == STAGE_RDMA || remark->stage == STAGE_TCP);
+}
+
 /* Remarks are the same if their kinds and subjects are: messages may hold each node's own figures.
  * `messages` gets the first for each answer of the tally. */
 static void tally_remarks(const struct job *job, const struct node_check *checks,
@@ -34,6 +40,8 @@ static void tally_remarks(const struct job *job, const struct node_check *checks
         if (node == NO_HOST || !works(&checks[node]))
             continue;
         for (const struct finding *remark = entry->findings; remark; remark = remark->next) {
+            if (may_be_our_fault(checks[node].node, remark))
+                continue;
             char *gist = text_format("%s %s %s", finding_stage_name(remark->stage),
                                      finding_kind_name(remark->kind), remark->subject);
             tally_add(remarks, gist, checks[node].node);

@@ -32,7 +32,7 @@ struct stack_rounds {
     struct round *queue;
     struct stack_set answers;
     uint32_t awaited_count;
-    double deadline;
+    double asked_at;
     struct watch *look;
 };
 
@@ -72,7 +72,7 @@ static void begin(struct stack_rounds *rounds)
         node_ask(asked->node, MESSAGE_STACKS, message_number_pack(rounds->queue->request),
                  on_answer, asked);
     }
-    rounds->deadline = clock_now() + STACKS_ANSWER_TIMEOUT;
+    rounds->asked_at = clock_now();
     loop_start_after(rounds->look, 0);
 }
 
@@ -112,7 +112,7 @@ static void look(void *context)
     bool is_waiting = false;
     for (uint32_t i = 0; i < rounds->job->node_count; i++)
         is_waiting |= rounds->nodes[i].is_awaited && has_ranks(rounds->nodes[i].node);
-    if (is_waiting && clock_now() < rounds->deadline)
+    if (is_waiting && clock_now() < loop_counts_from(rounds->asked_at) + STACKS_ANSWER_TIMEOUT)
         loop_start_after(rounds->look, LOOK_INTERVAL);
     else
         end(rounds);

@@ -36,7 +36,6 @@ struct login {
     struct keeper_child_start start; /* as the starter gave it */
     char *socket;                    /* of the master; NULL if the login shares none */
     unsigned retries;
-    double deadline; /* when --start-timeout ends */
     /* ssh goes on to a name's next address only if it has a ConnectTimeout. That also cuts off a
      * slow sshd, so only one attempt has it, and only after an address was silent. */
     enum { LIMIT_NOT_YET, LIMIT_NOW, LIMIT_TRIED } connect_limit;
@@ -247,9 +246,10 @@ static bool waits_for_host(const struct login *login)
 {
     const struct node *node = login->node;
     const double now = clock_now();
+    const double deadline = loop_counts_from(node->started_at) + node->job->options.start_timeout;
     return node->job->options.wait_for_hosts && node->state == NODE_STARTING &&
            ssh_errors_host_is_absent(buffer_text(&node->keeper_report.other_text)) &&
-           now + 2 * HOST_POLL_DELAY + (now - login->began) < login->deadline;
+           now + 2 * HOST_POLL_DELAY + (now - loop_counts_from(login->began)) < deadline;
 }
 
 static void on_ended(void *context, int wait_status)
@@ -329,7 +329,6 @@ void ssh_start(struct node *node, const char *command, struct keeper_child_start
                             .environment = keeper_starter_environment(node->job),
                             .command = text_copy(command),
                             .start = start,
-                            .deadline = clock_now() + options->start_timeout,
                             .retry = loop_timer(attempt, login),
                             .attempt_deadline = loop_timer(on_attempt_deadline, login)};
     login->program = spawn_find_program(name, &login->environment, ".");

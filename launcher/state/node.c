@@ -341,6 +341,8 @@ void node_on_link_silent(void *context, double seconds)
     struct node *node = context;
     const double timeout = node->job->options.node_timeout;
     const double warning_time = silence_warning_time(&node->job->options);
+    if (seconds > HEARTBEAT_INTERVAL) /* one beat may be missed by chance */
+        node->silent_at = clock_now();
     if (timeout > 0 && seconds >= timeout) {
         struct finding *failure =
             finding_create(STAGE_LINK, FINDING_NODE_SILENT, "",
@@ -424,12 +426,16 @@ void node_set_ready(struct node *node, struct message_ready ready)
     node->gpus = ready.gpus;
     node->special_device = ready.special_device;
     node->broken_verbs = ready.broken_verbs;
+    node->start_was_paused = loop_counts_from(node->started_at) > node->started_at;
     node_add_fallbacks(node, ready.fallbacks);
     for (const struct finding *reason = node->fallbacks; reason; reason = reason->next) {
         struct finding *notice = finding_copy_one(reason);
         text_replace(&notice->message,
                      text_format("linked by %s, not %s: %s", node_transport_name(node),
                                  finding_stage_name(reason->stage), reason->message));
+        if (node->start_was_paused)
+            finding_detail(notice, DETAIL_NOTE,
+                           "minirun was stopped meanwhile, which may be the only reason");
         trace_event(node->job->parts.trace, node->id, "%s", notice->message);
         job_note(node->job, node->host->name, finding_as_warning(notice))->told =
             finding_find_detail(reason, DETAIL_IS_USUAL) != NULL;
@@ -446,4 +452,13 @@ bool node_any_was_busy(const struct job *job)
         if (node->state == NODE_READY && (node->ranks_running > 0 || job->phase == JOB_FINISHING))
             was_busy |= link_was_busy(node->link);
     return was_busy;
+}
+
+bool node_any_was_silent(const struct job *job, double seconds)
+{
+    const double since = clock_now() - seconds;
+    for (const struct node *node = job->nodes; node < job->nodes + job->node_count; node++)
+        if (node->state == NODE_READY && node->silent_at > 0 && node->silent_at > since)
+            return true;
+    return false;
 }

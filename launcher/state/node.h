@@ -50,7 +50,9 @@ struct node {
     struct gpus gpus;             /* only with --gpus-per-rank */
     char *special_device;         /* only with --quick-start */
     struct finding *broken_verbs; /* proof that its verbs libraries crash or do not load */
+    double silent_at;             /* when its link was last seen to be silent; or 0 */
     bool warned_of_silence;
+    bool start_was_paused; /* the launcher was stopped before it was ready */
     bool preparing;
     struct report_entry *failure;
 
@@ -115,6 +117,8 @@ void node_add_fallbacks(struct node *node, struct finding *fallbacks);
 void node_set_ready(struct node *node, struct message_ready ready);
 /* Has any node with ranks or output left sent more than heartbeats since the last call? */
 bool node_any_was_busy(const struct job *job);
+/* Has any node that is still ready missed heartbeats in the last `seconds`? */
+bool node_any_was_silent(const struct job *job, double seconds);
 
 /* Its end */
 

@@ -58,6 +58,21 @@ tried_more_than() {
     equal "$output" n2
 }
 
+@test "a pause does not use up the time of --wait-for-hosts" {
+    echo 'n2 port=2225' >hosts
+    launch_in_background --wait-for-hosts --start-timeout 12 --trace -f hosts hostname
+    eventually tried_more_than 0
+    kill -STOP "$launcher"
+    sleep 12
+    local before
+    before=$(grep -c 'not up yet' err)
+    kill -CONT "$launcher"
+    eventually tried_more_than $((before + 1))
+    second_sshd n2 -p 2225
+    ends_with 0
+    equal "$output" n2
+}
+
 @test "a misspelt host is tried once, and with --wait-for-hosts only until the start timeout" {
     launch 125 --trace -H misspelt true
     blames misspelt ssh-unknown-host

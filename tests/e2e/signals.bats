@@ -9,13 +9,19 @@ is_stopped() {
     grep -q '^State:.T' "/proc/$1/status"
 }
 
-@test "no deadline of the start expires while the launcher is stopped" {
-    # The daemon starts only once the launcher has stopped, and so calls one that cannot answer.
+# Makes the installation ./other, in which n1's daemon waits for the file "go". So it can be made to
+# call a launcher that has stopped, and cannot answer.
+with_late_daemon() {
     mkdir -p other/libexec
     cp -r "$PROGRAMS" other/libexec/minirun
     rm other/libexec/minirun/minirund
-    printf '#!/bin/sh\n%s\nexec %s "$@"\n' "$WAIT_FOR_GO" "$PROGRAMS/minirund" >other/libexec/minirun/minirund
+    printf '#!/bin/sh\n[ "$(hostname)" != n1 ] || { %s; }\nexec %s "$@"\n' "$WAIT_FOR_GO" \
+        "$PROGRAMS/minirund" >other/libexec/minirun/minirund
     chmod +x other/libexec/minirun/minirund
+}
+
+@test "no deadline of the start expires while the launcher is stopped" {
+    with_late_daemon
     for signal in TSTP STOP; do
         rm -f up go
         launch_in_background --node-install "$WORK/other" --start-timeout 4 --transport tcp -H n1 touch "ran.$signal"
@@ -29,6 +35,68 @@ is_stopped() {
         ends_with 0
         equal "$stderr" ""
     done
+}
+
+has_abandoned_call() {
+    [[ -n $(ss -Ht state close-wait dst 10.74.1.1) ]]
+}
+
+@test "a node that settles for ssh during a pause stays among the good hosts" {
+    with_late_daemon
+    launch_in_background --node-install "$WORK/other" --start-timeout 12 --trace --check --good-hosts good -H 'n[1-3]'
+    eventually test -e up
+    eventually grep -q 'n2  *ready' err
+    eventually grep -q 'n3  *ready' err
+    kill -TSTP "$launcher"
+    eventually is_stopped "$launcher"
+    touch go
+    eventually has_abandoned_call
+    kill -CONT "$launcher"
+    ends_with 0
+    equal "$(xargs <good)" "n1 n2 n3"
+    says "n1: linked by ssh, not tcp" "minirun was stopped meanwhile"
+}
+
+@test "a pause does not use up --kill-after" {
+    launch_in_background --kill-after 6 -H n1 sh -c \
+        'trap "touch told" TERM; '"$WAIT_FOR_GO"'; echo saved'
+    eventually test -e up
+    kill -TERM "$launcher"
+    eventually test -e told
+    kill -TSTP "$launcher"
+    eventually is_stopped "$launcher"
+    sleep 7
+    kill -CONT "$launcher"
+    touch go
+    ends_with 143
+    equal "$output" saved
+}
+
+@test "a rank that ignores SIGTERM is still killed after a pause" {
+    for ending in CONT KILL; do
+        rm -f up told
+        launch_in_background --kill-after 6 -H n1 sh -c 'trap "touch told" TERM; '"$WAIT_FOR_GO"
+        eventually test -e up
+        kill -TERM "$launcher"
+        eventually test -e told
+        kill -TSTP "$launcher"
+        eventually is_stopped "$launcher"
+        kill "-$ending" "$launcher"
+        eventually nothing_is_left
+    done
+}
+
+@test "a node that falls silent as a good job ends gets --node-timeout" {
+    launch_in_background --trace -H n1,n2 sh -c '[ "$(hostname)" = n2 ] || { '"$WAIT_FOR_GO"'; }; hostname'
+    eventually grep -q 'rank 1 exited' err
+    daemon=$(pid_on n2 minirund)
+    kill -STOP "$daemon"
+    touch go
+    eventually grep -q 'n2: no word' err
+    eventually grep -Eq 'a link is silent|the job failed' err
+    kill -CONT "$daemon"
+    ends_with 0
+    equal "$(sort <<<"$output" | xargs)" "n1 n2"
 }
 
 @test "the time limit runs on during a pause" {
