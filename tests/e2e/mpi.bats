@@ -67,11 +67,14 @@ wires_up() {
 
 @test "Open MPI's own explanations reach stderr" {
     needs_mpi openmpi openmpi5
-    for library in openmpi openmpi5; do
-        run minirun -np 2 -H n1 --mca pml no-such-pml "$(mpi_program "$library" probe)"
-        ((status != 0))
-        [[ $output == *"Component: no-such-pml"* ]]
-    done
+    run minirun -np 2 -H n1 --mca pml no-such-pml "$(mpi_program openmpi probe)"
+    ((status != 0))
+    [[ $output == *"Component: no-such-pml"* ]]
+    # Open MPI 5 sends its text from another thread, and may exit first. This keeps it from exiting.
+    launch_in_background -np 2 -H n1 --mca pml no-such-pml --mca opal_abort_delay -1 "$(mpi_program openmpi5 probe)"
+    eventually grep -q "Component: no-such-pml" err
+    kill -TERM "$launcher"
+    ends_with 143
 }
 
 # bats test_tags=threads
